@@ -1,0 +1,62 @@
+//! Which columns to read, and how.
+
+use crate::levels::Levels;
+
+/// The columns to read, by their positions in the file. A column may be asked for in several ways.
+///
+/// Numbers and levels become the columns of [`Batch::values`](crate::Batch::values) in the order of the
+/// calls. Verbatim columns are counted apart, for [`Batch::text`](crate::Batch::text).
+///
+/// ```
+/// use em_table::{Reader, Selection};
+///
+/// let reader = Reader::from_bytes("sex,height\nM,1.80\n f ,1.62\n")?;
+/// let selection = Selection::new().numbers([1]).known_levels(0, ["F", "M"]).verbatim([1]);
+/// let batch = reader.select(selection).read_all()?;
+/// assert_eq!(batch.values(), [1.8, 1.0, 1.62, 0.0]);
+/// assert_eq!(batch.text(0, 0), "1.80");
+/// # Ok::<(), em_table::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// The columns that become numbers, with a dictionary if they are levels.
+    pub(crate) values: Vec<(usize, Option<Levels>)>,
+    pub(crate) verbatim: Vec<usize>,
+}
+
+impl Selection {
+    /// No columns yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads columns as finite numbers, with NaN for a missing cell. Any other cell is an error.
+    pub fn numbers(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
+        self.values.extend(columns.into_iter().map(|column| (column, None)));
+        self
+    }
+
+    /// Reads columns as levels 0, 1, 2, … in order of first appearance, with NaN for a missing cell.
+    ///
+    /// Padding and letter case are ignored, and `1` and `1.0` are one level.
+    pub fn levels(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
+        self.values.extend(columns.into_iter().map(|column| (column, Some(Levels::default()))));
+        self
+    }
+
+    /// Reads a column as levels, of which the first are given. Any others are numbered after them.
+    pub fn known_levels(mut self, column: usize, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.values.push((column, Some(Levels::known(names.into_iter().map(Into::into).collect()))));
+        self
+    }
+
+    /// Keeps the text of columns as it is written.
+    pub fn verbatim(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
+        self.verbatim.extend(columns);
+        self
+    }
+
+    pub(crate) fn contains(&self, column: usize) -> bool {
+        self.values.iter().any(|&(chosen, _)| chosen == column) || self.verbatim.contains(&column)
+    }
+}
