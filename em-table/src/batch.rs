@@ -78,10 +78,14 @@ impl Batch {
     /// Removes a column of values in place, and returns it.
     pub fn remove_column(&mut self, column: usize) -> Vec<f64> {
         let removed = self.column(column).collect();
+        self.drop_column(column);
+        removed
+    }
+
+    pub(crate) fn drop_column(&mut self, column: usize) {
         let mut positions = (0..self.width).cycle();
         self.values.retain(|_| positions.next() != Some(column));
         self.width -= 1;
-        removed
     }
 
     /// A cell as written. `column` counts the verbatim columns only.
@@ -108,6 +112,7 @@ impl Batch {
     }
 
     /// Counts a row whose cells have been pushed.
+    #[inline]
     pub(crate) fn end_row(&mut self, place: Place) {
         self.mark(self.rows, place);
         self.rows += 1;
@@ -123,6 +128,7 @@ impl Batch {
         self.rows += other.rows;
     }
 
+    #[inline]
     fn mark(&mut self, row: usize, place: Place) {
         if self.runs.last().is_none_or(|&(first, start)| start.after(row - first) != place) {
             self.runs.push((row, place));

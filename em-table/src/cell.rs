@@ -78,6 +78,10 @@ fn unusual_number(text: &str, decimal_comma: bool) -> Result<f64, Flaw> {
     if text.starts_with('#') && (text.ends_with(['!', '?', '#']) || text == "#N/A") {
         return Err(Flaw::Formula);
     }
+    // Most words end here. Those that start like `inf` may still parse.
+    if text.starts_with(|c: char| c.is_ascii_alphabetic() && !matches!(c, 'i' | 'I')) {
+        return Err(Flaw::NotANumber);
+    }
     let text: String = text.chars().map(plain_char).collect();
     let (point, comma) = (fast_float2::parse(&text).ok(), with_comma(text.as_bytes()));
     let (own, other) = if decimal_comma { (comma, point) } else { (point, comma) };

@@ -104,7 +104,7 @@ impl Choice {
         while i < self.columns.len() && self.columns.len() > 1 {
             let counts = !self.weighted && batch.rows() >= MIN_COUNTED_ROWS && counts_rows(batch.column(i));
             if counts || self.named_as_ids.contains(&self.columns[i]) && tells_rows_apart(batch.column(i)) {
-                batch.remove_column(i);
+                batch.drop_column(i);
                 self.left_out.push((self.columns.remove(i), Reason::Id));
             } else {
                 i += 1;

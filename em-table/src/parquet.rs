@@ -28,7 +28,12 @@ struct Parquet {
 pub(crate) fn open(file: File) -> Result<Reader> {
     let file = guarded(|| SerializedFileReader::new(file))?;
     let metadata = file.metadata().file_metadata();
-    if metadata.num_rows() == 0 {
+    let in_groups: i128 = file.metadata().row_groups().iter().map(|group| i128::from(group.num_rows())).sum();
+    if in_groups != metadata.num_rows().into() {
+        let detail = format!("it promises {} rows, but its row groups hold {in_groups}", metadata.num_rows());
+        return Err(Error::Damaged { format: "Parquet", detail });
+    }
+    if in_groups == 0 {
         return Err(Error::NoRows);
     }
     let leaves = metadata.schema_descr().columns();
@@ -75,7 +80,7 @@ impl Parquet {
         let group = self.file.get_row_group(self.next_group)?;
         self.next_group += 1;
         self.left_in_group = group.metadata().num_rows().try_into()?;
-        let selected = (0..plan.columns.len()).filter(|&i| plan.selection.contains(i));
+        let selected = plan.selection.columns().into_iter();
         self.readers =
             selected.map(|i| group.get_column_reader(i).map(|r| (i, r))).collect::<Result<_, _>>()?;
         Ok(())
@@ -85,8 +90,8 @@ impl Parquet {
 impl Source for Parquet {
     fn read(&mut self, plan: Plan) -> Result<Vec<Piece>> {
         let schema = self.file.metadata().file_metadata().schema_descr_ptr();
-        let is_list = |&i: &usize| schema.column(i).max_rep_level() > 0 && plan.selection.contains(i);
-        if let Some(i) = (0..plan.columns.len()).find(is_list) {
+        let is_list = |&i: &usize| schema.column(i).max_rep_level() > 0;
+        if let Some(i) = plan.selection.columns().into_iter().find(is_list) {
             return Err(Error::ListColumn { column: plan.columns[i].name.clone() });
         }
         while self.left_in_group == 0 {

@@ -64,6 +64,7 @@ impl Piece {
     }
 
     /// Adds a row, given the cell at each of the file's columns.
+    #[inline]
     pub fn push<'a>(&mut self, plan: Plan, place: Place, cell: impl Fn(usize) -> Cell<'a>) -> Result<()> {
         let bad = |column: usize, flaw| Error::BadCell {
             place,
@@ -83,6 +84,13 @@ impl Piece {
         }
         self.batch.end_row(place);
         Ok(())
+    }
+
+    /// Adds a row that is already parsed, to a selection of numbers alone.
+    #[inline]
+    pub fn push_numbers(&mut self, place: Place, numbers: &[f64]) {
+        self.batch.values.extend_from_slice(numbers);
+        self.batch.end_row(place);
     }
 
     /// Renumbers the levels by the selection's dictionaries, which grow as needed.

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::input::{Input, Stream};
 use crate::piece::{Piece, Plan};
 use crate::totals::Sums;
-use crate::{Batch, Column, Dialect, Error, Place, Result, Selection, column, npy, parquet, text};
+use crate::{Batch, Column, Dialect, Result, Selection, column, npy, parquet, text};
 
 /// The rows of a file in one format.
 pub(crate) trait Source: Send {
@@ -101,7 +101,7 @@ impl Reader {
 
     /// Starts reading the selected columns. Reading panics if one of them is out of range.
     pub fn select(self, selection: Selection) -> Batches {
-        Batches { sums: Sums::new(&selection), reader: self, selection, finished: false }
+        Batches { sums: Sums::new(&selection), rows: Rows { reader: self, selection, failed: false } }
     }
 }
 
@@ -118,17 +118,26 @@ impl Reader {
 /// # Ok::<(), em_table::Error>(())
 /// ```
 pub struct Batches {
-    reader: Reader,
-    selection: Selection,
+    rows: Rows,
     sums: Sums,
-    finished: bool,
 }
 
 impl Batches {
     /// Reads all remaining rows as one batch.
     pub fn read_all(&mut self) -> Result<Batch> {
-        let mut all = Batch::new(&self.selection);
-        while self.read_into(&mut all)? {}
+        let mut all = Batch::new(&self.rows.selection);
+        let mut parts = self.rows.read()?;
+        while !parts.is_empty() {
+            let mut keep = || parts.iter().for_each(|part| append(&mut all, part, &mut self.sums));
+            parts = if parts.len() > 1 {
+                // Touching fresh memory takes long enough to be worth overlapping with the next read.
+                rayon::join(|| self.rows.read(), keep).0?
+            } else {
+                keep();
+                self.rows.read()?
+            };
+        }
+        self.sums.finish()?;
         all.values.shrink_to_fit();
         Ok(all)
     }
@@ -136,36 +145,8 @@ impl Batches {
     /// The levels so far of the file's column at this position, each as first spelled.
     /// There are none unless the column was selected as levels.
     pub fn levels(&self, column: usize) -> &[String] {
-        let chosen = self.selection.values.iter().filter(|&&(chosen, _)| chosen == column);
+        let chosen = self.rows.selection.values.iter().filter(|&&(chosen, _)| chosen == column);
         chosen.filter_map(|(_, levels)| levels.as_ref()).next().map_or(&[], |levels| &levels.names)
-    }
-
-    /// Appends more rows, and returns whether there may be others.
-    fn read_into(&mut self, batch: &mut Batch) -> Result<bool> {
-        // Stays set if an error returns early.
-        if std::mem::replace(&mut self.finished, true) {
-            return Ok(false);
-        }
-        let Reader { source, columns, dialect, .. } = &mut self.reader;
-        let pieces = source.read(Plan {
-            columns,
-            selection: &self.selection,
-            decimal_comma: dialect.decimal_comma,
-        })?;
-        if pieces.is_empty() {
-            // Only text comes from spreadsheets.
-            return match self.sums.totals_row() {
-                Some(Place::Line(line)) => Err(Error::Totals { line }),
-                _ => Ok(false),
-            };
-        }
-        for piece in pieces {
-            let rows = piece.finish(columns, &mut self.selection)?;
-            self.sums.add(&rows);
-            batch.append(&rows);
-        }
-        self.finished = false;
-        Ok(true)
     }
 }
 
@@ -173,14 +154,45 @@ impl Iterator for Batches {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let mut batch = Batch::new(&self.selection);
+        let mut batch = Batch::new(&self.rows.selection);
         while batch.rows() == 0 {
-            match self.read_into(&mut batch) {
-                Ok(true) => {}
-                Ok(false) => return None,
-                Err(error) => return Some(Err(error)),
+            match self.rows.read() {
+                Ok(parts) if parts.is_empty() => return self.sums.finish().err().map(Err),
+                Ok(parts) => parts.iter().for_each(|part| append(&mut batch, part, &mut self.sums)),
+                Err(error) => {
+                    self.sums = Sums::default();
+                    return Some(Err(error));
+                }
             }
         }
         Some(Ok(batch))
+    }
+}
+
+fn append(batch: &mut Batch, part: &Batch, sums: &mut Sums) {
+    sums.add(part);
+    batch.append(part);
+}
+
+struct Rows {
+    reader: Reader,
+    selection: Selection,
+    failed: bool,
+}
+
+impl Rows {
+    /// The next rows, in parts. There are none at the end, or after an error.
+    fn read(&mut self) -> Result<Vec<Batch>> {
+        if self.failed {
+            return Ok(Vec::new());
+        }
+        let Reader { source, columns, dialect, .. } = &mut self.reader;
+        let plan = Plan { columns, selection: &self.selection, decimal_comma: dialect.decimal_comma };
+        source
+            .read(plan)
+            .and_then(|pieces| {
+                pieces.into_iter().map(|piece| piece.finish(columns, &mut self.selection)).collect()
+            })
+            .inspect_err(|_| self.failed = true)
     }
 }

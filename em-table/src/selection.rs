@@ -1,5 +1,7 @@
 //! Which columns to read, and how.
 
+use std::collections::BTreeSet;
+
 use crate::levels::Levels;
 
 /// The columns to read, by their positions in the file. A column may be asked for in several ways.
@@ -56,7 +58,8 @@ impl Selection {
         self
     }
 
-    pub(crate) fn contains(&self, column: usize) -> bool {
-        self.values.iter().any(|&(chosen, _)| chosen == column) || self.verbatim.contains(&column)
+    /// Each selected column, once.
+    pub(crate) fn columns(&self) -> BTreeSet<usize> {
+        self.values.iter().map(|&(column, _)| column).chain(self.verbatim.iter().copied()).collect()
     }
 }

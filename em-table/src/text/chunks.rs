@@ -61,7 +61,7 @@ impl Chunks {
 
     pub fn next(&mut self, separator: u8) -> Result<Option<Chunk>> {
         while !self.is_finished() {
-            if !self.drained {
+            if !self.drained && self.buffer.len() <= MAX_ROW_BYTES {
                 self.read_more()?;
             }
             match whole_rows(&self.buffer, separator, self.drained) {

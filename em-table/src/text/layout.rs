@@ -8,6 +8,8 @@ use crate::cell::Class;
 
 /// How far below a title the header is looked for.
 const MAX_TITLE_ROWS: usize = 30;
+/// How many rows of export details may look like data.
+const MAX_DETAIL_ROWS: usize = 4;
 
 pub(super) struct Layout {
     pub header: Option<Vec<String>>,
@@ -49,17 +51,17 @@ impl Layout {
 fn padded_titles(rows: &[Row], width: usize, numeric: &[usize]) -> usize {
     let is_sparse = |row: &Row| 2 * row.filled() <= width;
     let is_names = |row: &Row| !is_sparse(row) && numeric.iter().all(|&i| row.class(i) == Class::Word);
-    let titles = (1..rows.len().min(MAX_TITLE_ROWS)).take_while(|&i| rows[i - 1].class(0) != Class::Number);
-    let mut headers = titles.filter(|&i| is_names(&rows[i]));
-    let is_below_titles = |&i: &usize| {
+    let is_below_titles = |i: usize| {
+        let are_sparse = rows[..i].iter().all(|row| is_sparse(row) || row.is_comment());
+        // Lines such as `Rows,344` fill a narrow table, and only the blank line after them sets them apart.
         let is_set_off = rows[i].line > rows[i - 1].line + 1 && !numeric.is_empty();
-        // Below a header and numbers, a row of words is a bad row.
-        let is_in_table =
-            is_names(&rows[0]) && rows[1..i].iter().any(|row| !is_sparse(row) && row.has(Class::Number));
-        rows[..i].iter().all(|row| is_sparse(row) || row.is_comment())
-            || (is_set_off && (!is_in_table || i <= 4 && width <= 2))
+        let may_be_data = is_names(&rows[0]) && rows[1..i].iter().any(|row| row.has(Class::Number));
+        are_sparse || (is_set_off && (!may_be_data || (width <= 2 && i <= MAX_DETAIL_ROWS)))
     };
-    headers.find(is_below_titles).unwrap_or(0)
+    (1..rows.len().min(MAX_TITLE_ROWS))
+        .take_while(|&i| rows[i - 1].class(0) != Class::Number)
+        .find(|&i| is_names(&rows[i]) && is_below_titles(i))
+        .unwrap_or(0)
 }
 
 /// The names in a row directly above the table that does not look like part of it.

@@ -1,8 +1,10 @@
 //! Delimited text. The first rows settle the layout; then chunks of whole rows are parsed in parallel.
 
 mod chunks;
+mod decimal;
 mod dialect;
 mod layout;
+mod plain;
 mod records;
 mod sample;
 
@@ -42,9 +44,13 @@ pub(crate) fn open(stream: Stream) -> Result<Reader> {
     }
     let separator = dialect::separator(head)?;
     let rows = sample::read(head, separator, SAMPLE_ROWS)?;
-    let Layout { header, width, start } = Layout::of(&rows, separator).ok_or(Error::NoRows)?;
+    let Some(Layout { header, width, start }) = Layout::of(&rows, separator).filter(|l| l.start < rows.len())
+    else {
+        // An unclosed quote in the header may have swallowed the rows.
+        return Err(chunks.next(separator).err().unwrap_or(Error::NoRows));
+    };
     let body = &rows[start..];
-    let first_line = body.first().ok_or(Error::NoRows)?.line;
+    let first_line = body[0].line;
 
     let is_whole_file = chunks.is_drained() && rows.len() < SAMPLE_ROWS;
     let column = |i| {
@@ -67,18 +73,20 @@ pub(crate) fn open(stream: Stream) -> Result<Reader> {
 
 impl Source for Text {
     fn read(&mut self, plan: Plan) -> Result<Vec<Piece>> {
-        let chunks = std::iter::from_fn(|| self.chunks.next(self.separator).transpose());
-        let chunks: Vec<Chunk> = chunks.take(CHUNKS_PER_BATCH).collect::<Result<_>>()?;
         let (separator, first_line) = (self.separator, self.first_line);
-        let parse = |chunk| parse(chunk, separator, first_line, plan);
-        let parsed: Vec<_> = match &chunks[..] {
-            // A small file is done before threads could start.
-            [chunk] => vec![parse(chunk)],
-            [] => Vec::new(),
-            _ => chunks.par_iter().map(parse).collect(),
+        let parse = |(i, chunk): (usize, Result<Chunk>)| {
+            (i, chunk.and_then(|chunk| parse(&chunk, separator, first_line, plan)))
         };
+        // A small file is done before threads could start.
+        let is_small = self.chunks.is_drained();
+        let chunks =
+            std::iter::from_fn(|| self.chunks.next(separator).transpose()).take(CHUNKS_PER_BATCH).enumerate();
+        // One thread reads the next chunk while the others parse.
+        let mut parsed: Vec<_> =
+            if is_small { chunks.map(parse).collect() } else { chunks.par_bridge().map(parse).collect() };
+        parsed.sort_unstable_by_key(|&(i, _)| i);
         let mut pieces = Vec::new();
-        for result in parsed {
+        for (_, result) in parsed {
             let (piece, totals) = result?;
             pieces.push(piece);
             self.totals = totals;
@@ -92,6 +100,9 @@ impl Source for Text {
 
 /// Returns a chunk's rows, and the line of the last one if it alone is labelled as a total.
 fn parse(chunk: &Chunk, separator: u8, first_line: u64, plan: Plan) -> Result<(Piece, Option<u64>)> {
+    if let Some(piece) = plain::parse(chunk, separator, plan) {
+        return Ok((piece, None));
+    }
     let expected = plan.columns.len();
     let mut piece = Piece::new(plan);
     let mut records = Records::new(&chunk.bytes, separator, chunk.line);

@@ -50,7 +50,7 @@ impl<'a> Records<'a> {
                 self.record.clear();
                 self.record.extend(spaced.iter().filter(|cell| !cell.is_empty()));
             }
-            if !self.record.as_slice().trim_ascii().is_empty() {
+            if self.is_row() {
                 return true;
             }
         }
@@ -59,6 +59,16 @@ impl<'a> Records<'a> {
     /// The current row as it is in the file.
     pub fn written(&self) -> &'a [u8] {
         self.bytes[self.offset..self.end()].trim_ascii()
+    }
+
+    fn is_row(&self) -> bool {
+        match self.written() {
+            // How pandas writes a missing cell in a single column.
+            b"\"\"" => true,
+            // A hint for Excel, or the fence around a table copied from Markdown.
+            [b's', b'e', b'p', b'=', _] | [b'`', b'`', b'`', ..] => false,
+            _ => !self.record.as_slice().trim_ascii().is_empty(),
+        }
     }
 
     fn end(&self) -> usize {
@@ -72,6 +82,6 @@ pub(super) fn is_line_end(byte: u8) -> bool {
 
 /// Counts line ends of all three kinds.
 pub(super) fn count_lines(bytes: &[u8]) -> u64 {
-    let ends = memchr::memchr2_iter(b'\n', b'\r', bytes);
-    ends.filter(|&i| !bytes[i..].starts_with(b"\r\n")).count() as u64
+    let bare_returns = memchr::memchr_iter(b'\r', bytes).filter(|&i| bytes.get(i + 1) != Some(&b'\n'));
+    (memchr::memchr_iter(b'\n', bytes).count() + bare_returns.count()) as u64
 }
