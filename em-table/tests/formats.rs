@@ -156,7 +156,7 @@ proptest! {
     /// A line of spaces changes no row, but takes its chunk off the fast path.
     #[test]
     fn the_fast_path_agrees_with_the_full_parser(
-        rows in prop::collection::vec(r#"(-?[0-9]{1,10}([.,][0-9]{1,14})?|NA|1e3| 2|"4.5"|);(x|"y;"|""|5"|7|)(;|)(\n|\r\n|\r|\n\n)"#, 1..12),
+        rows in prop::collection::vec(r#"(-?[0-9]{1,10}([.,][0-9]{1,14})?|NA|1e3| 2|"4\.5"|);(x|"y;"|""|5"|7|)(;|)(\n|\r\n|\r|\n\n)"#, 1..12),
     ) {
         let read = |ending, verbatim: &[usize]| {
             let reader = Reader::from_bytes(format!("a;b\n1;x\n2;y\n{}{ending}", rows.concat()))?;

@@ -99,6 +99,7 @@ fn numbers_can_be_names() {
     assert_reads("0,1\n0.5,1.5\n2.0,3.0\n", &["0", "1"], &[0.5, 1.5, 2.0, 3.0]);
     assert_reads(",0,1\n0,5,6\n1,7,9\n", &["0", "1"], &[5.0, 6.0, 7.0, 9.0]);
     assert_reads("land,2019,2020\nChad,1.5,2.5\n", &["2019", "2020"], &[1.5, 2.5]);
+    assert_reads("land,2019,2020\nChad,15,25\n", &["2019", "2020"], &[15.0, 25.0]);
     assert_reads("5 min,10 min\n1,2\n", &["5 min", "10 min"], &[1.0, 2.0]);
 }
 
@@ -114,6 +115,7 @@ fn a_single_column_stays_single() {
     assert_reads("\"v\"\n\"1\" 2.5\n\"2\" 3.5\n", &["v"], &[2.5, 3.5]);
     assert_reads("\"v\"\n\"1\",2\n\"2\",3\n", &["v"], &[2.0, 3.0]);
     assert_reads("sep=,\nv\n1\n\"\"\n\n3\n", &["v"], &[1.0, f64::NAN, 3.0]);
+    assert_reads("Survey\n\"\"\nv\n1\n", &["v"], &[1.0]);
     assert!(message("mass\n12 kg\n13 kg\n").contains("'12 kg' has a unit"));
 }
 
@@ -158,6 +160,7 @@ fn messages_name_the_place_and_the_cause() {
         ("a,b\n1,2\n\nx,y\n3,4\n5,6\n", "line 4, column 'a': 'x'"),
         ("a\tb\n1,234\t2\n2,345\t3\n", "line 2, column 'a': '1,234' may have a thousands separator"),
         ("a;b\n1,5;3.750\n2,5;3.800\n", "'3.750' may have a thousands separator"),
+        ("a;b\n4;670\n5;1.033\n", "'1.033' may have a thousands separator"),
         ("a\n1,234\n950\n", "'1,234' may have a thousands separator"),
         ("a,b\n1,2\n3\n4,5\n", "line 3 has 1 of the table's 2 cells and ends before column 'b': '3'"),
         ("a,b,c\n1,2\n3,4\n", "line 2 has 2 of the table's 3 cells"),

@@ -84,15 +84,22 @@ fn splits_at_spaces(rows: &[Row]) -> bool {
 
 /// Whether more numbers show a decimal comma than a decimal point. `1,234` and `1.234` show neither.
 pub(super) fn has_decimal_comma(rows: &[Row], columns: &[Column], separator: u8) -> bool {
-    let numbers_with = |mark: char| {
-        let numeric = (0..columns.len()).filter(|&i| columns[i].kind == Kind::Numeric);
-        let cells = numeric.flat_map(|i| {
-            rows.iter().filter(move |row| row.class(i) == Class::Number).map(move |row| row.cell(i))
-        });
-        cells.filter(move |cell| cell.contains(mark))
-    };
-    let clear = |mark| numbers_with(mark).filter(|cell| !is_grouped(cell)).count();
-    // Semicolons between cells are the convention wherever the comma is the decimal mark.
-    let by_convention = || separator == b';' && columns.len() > 1 && numbers_with('.').next().is_none();
-    numbers_with(',').next().is_some() && (clear(',') > clear('.') || by_convention())
+    let numeric = || (0..columns.len()).filter(|&i| columns[i].kind == Kind::Numeric);
+    let numbers =
+        |i| rows.iter().filter(move |row| row.class(i) == Class::Number).map(move |row| row.cell(i));
+    let clear =
+        |mark| numeric().flat_map(numbers).filter(|cell| cell.contains(mark) && !is_grouped(cell)).count();
+    let has = |i, mark| numbers(i).any(|cell| cell.contains(mark));
+    let (commas, points) = (clear(','), || clear('.'));
+    if commas > 0 {
+        return commas > points();
+    }
+    // Semicolons are the convention wherever the comma is the decimal mark, and there `1.033` below `670` is
+    // likely a thousand and more. Choosing the comma makes that an error.
+    let is_doubtful = |i| has(i, '.') && numbers(i).any(|cell| !cell.contains('.'));
+    let has_only_commas = || numeric().any(|i| has(i, ',')) && !numeric().any(|i| has(i, '.'));
+    separator == b';'
+        && columns.len() > 1
+        && points() == 0
+        && (has_only_commas() || numeric().any(is_doubtful))
 }

@@ -21,8 +21,9 @@ pub(super) struct Layout {
 impl Layout {
     pub fn of(rows: &[Row], separator: u8) -> Option<Self> {
         let length = sample::usual_length(rows)?;
-        // Columns that only a trailing separator makes do not count.
-        let width = rows.iter().filter(|row| row.cells.len() == length).map(Row::extent).max()?;
+        // Columns that only a trailing separator makes do not count, and some rows may lack that separator.
+        let is_usual = |row: &&Row| !row.is_comment() && (length - 1..=length).contains(&row.cells.len());
+        let width = rows.iter().filter(is_usual).map(Row::extent).max()?;
         let fits = |row: &Row| row.cells.len() >= width && row.extent() <= width;
         // A row of numbers is never a title, even if it is ragged.
         let first = rows.iter().position(|row| !row.is_comment() && (fits(row) || !row.has(Class::Word)))?;
@@ -54,7 +55,8 @@ fn padded_titles(rows: &[Row], width: usize, numeric: &[usize]) -> usize {
     let is_below_titles = |i: usize| {
         let are_sparse = rows[..i].iter().all(|row| is_sparse(row) || row.is_comment());
         // Lines such as `Rows,344` fill a narrow table, and only the blank line after them sets them apart.
-        let is_set_off = rows[i].line > rows[i - 1].line + 1 && !numeric.is_empty();
+        let is_set_off =
+            !numeric.is_empty() && (rows[i].line > rows[i - 1].line + 1 || rows[i - 1].filled() == 0);
         let may_be_data = is_names(&rows[0]) && rows[1..i].iter().any(|row| row.has(Class::Number));
         are_sparse || (is_set_off && (!may_be_data || (width <= 2 && i <= MAX_DETAIL_ROWS)))
     };
@@ -117,17 +119,26 @@ fn is_header(row: &Row, body: &[Row], numeric: &[usize]) -> bool {
         // Names such as `5 min` and `10 min`.
         (0, _, 0) => flawed > 1 && !body[0].has(Class::Flawed),
         (_, _, count) if words > count => true,
-        // Numbers as names: years, wavelengths, or the 0, 1, 2, … of pandas.
-        _ => {
-            let Some(labels) = numbers.iter().map(|&i| whole(row, i)).collect::<Option<Vec<_>>>() else {
-                return false;
-            };
-            let steps = || labels.windows(2).map(|pair| i64::from(pair[1]) - i64::from(pair[0]));
-            let step = steps().next().unwrap_or(1);
-            let is_series = step > 0 && steps().all(|other| other == step) && (step == 1 || labels.len() > 2);
-            let over_index = row.cell(0).is_empty() && labels[0] == 0 && whole(&body[0], 0) == Some(0);
-            let over_fractions = body.iter().all(|below| numbers.iter().all(|&i| whole(below, i).is_none()));
-            is_series && (over_index || labels.len() > 1 && (over_fractions || words > 0 && labels.len() > 2))
-        }
+        _ => numbers_are_names(row, body, &numbers, words > 0),
     }
+}
+
+/// Whether a first row's numbers are an even series that stands apart from the numbers below it: years,
+/// wavelengths, or the 0, 1, 2, … of pandas.
+fn numbers_are_names(row: &Row, body: &[Row], columns: &[usize], has_word: bool) -> bool {
+    let Some(labels) = columns.iter().map(|&i| whole(row, i)).collect::<Option<Vec<_>>>() else {
+        return false;
+    };
+    let steps = || labels.windows(2).map(|pair| i64::from(pair[1]) - i64::from(pair[0]));
+    let step = steps().next().unwrap_or(1);
+    let is_series = step > 0 && steps().all(|other| other == step) && (step == 1 || labels.len() > 2);
+
+    let below = || body.iter().flat_map(|row| columns.iter().filter_map(|&i| whole(row, i)));
+    let is_year = |label: u32| (1900..2100).contains(&label);
+    let over_index = row.cell(0).is_empty() && labels[0] == 0 && whole(&body[0], 0) == Some(0);
+    let over_fractions = below().next().is_none();
+    let are_years =
+        labels.iter().copied().all(is_year) && 2 * below().filter(|&x| is_year(x)).count() < body.len();
+    is_series
+        && (over_index || labels.len() > 1 && (over_fractions || are_years || has_word && labels.len() > 2))
 }
