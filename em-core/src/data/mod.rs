@@ -1,0 +1,13 @@
+//! Data, from a caller's [`Rows`] to the packed [`Block`]s of a [`Dataset`].
+
+mod block;
+mod dataset;
+mod rows;
+mod summary;
+
+pub use block::{BLOCK_ROWS, Block};
+pub(crate) use block::{Memo, padded};
+pub use dataset::Dataset;
+pub(crate) use dataset::UNLABELLED;
+pub use rows::Rows;
+pub use summary::{ColumnSummary, Summary};

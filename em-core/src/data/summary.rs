@@ -1,0 +1,166 @@
+//! What is known of the data before a fit.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Dataset;
+use crate::Real;
+use crate::parallel::reduce;
+use crate::random::mix;
+
+/// The weighted moments and the range of one column's observed cells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ColumnSummary {
+    /// The total weight of the cells that are not missing.
+    pub weight: f64,
+    /// Their mean.
+    pub mean: f64,
+    /// Their variance, with `weight` as the divisor.
+    pub variance: f64,
+    /// The smallest.
+    pub min: f64,
+    /// The largest.
+    pub max: f64,
+    /// The number of missing cells.
+    pub missing: usize,
+}
+
+impl ColumnSummary {
+    fn of<F: Real>(cells: &[F], weights: Option<&[F]>) -> Self {
+        let Some(origin) = cells.iter().find(|x| !x.is_nan()).map(|x| x.wide()) else {
+            return Self { missing: cells.len(), ..Self::default() };
+        };
+        let (mut weight, mut first, mut second, mut min, mut max, mut missing) =
+            (0.0, 0.0, 0.0, origin, origin, 0);
+        for (row, x) in cells.iter().map(|x| x.wide()).enumerate() {
+            if x.is_nan() {
+                missing += 1;
+                continue;
+            }
+            let (w, offset) = (weights.map_or(1.0, |weights| weights[row].wide()), x - origin);
+            weight += w;
+            first += w * offset;
+            second += w * offset * offset;
+            min = if x < min { x } else { min };
+            max = if x > max { x } else { max };
+        }
+        let shift = first / weight;
+        Self {
+            weight,
+            mean: origin + shift,
+            variance: (second / weight - shift * shift).max(0.0),
+            min,
+            max,
+            missing,
+        }
+    }
+
+    fn merge(self, other: Self) -> Self {
+        let (weight, missing) = (self.weight + other.weight, self.missing + other.missing);
+        if self.weight == 0.0 || other.weight == 0.0 {
+            return Self { missing, ..if self.weight == 0.0 { other } else { self } };
+        }
+        let (share, gap) = (other.weight / weight, other.mean - self.mean);
+        Self {
+            weight,
+            mean: self.mean + share * gap,
+            variance: (1.0 - share) * (self.variance + share * gap * gap) + share * other.variance,
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+            missing,
+        }
+    }
+
+    /// Whether every observed cell has the same value.
+    pub fn is_constant(&self) -> bool {
+        self.min == self.max
+    }
+}
+
+/// A description of the whole data. Those of its pieces [`merge`](Self::merge).
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The number of rows whose weight is above 0.
+    pub rows: usize,
+    /// Their total weight: the n of BIC.
+    pub weight: f64,
+    /// The number of rows whose component is known.
+    pub labelled: usize,
+    /// The largest label.
+    pub last_label: Option<usize>,
+    /// Each column.
+    pub columns: Vec<ColumnSummary>,
+    /// The machine epsilon of the working precision.
+    pub epsilon: f64,
+    /// Hashes of distinct rows, up to as many as were asked for.
+    distinct: BTreeSet<u64>,
+}
+
+impl Summary {
+    /// Describes `data`, counting its distinct rows only until there are `enough`.
+    pub fn of<F: Real>(data: &Dataset<F>, enough: usize) -> Self {
+        let of_block = |index: usize| {
+            let (rows, weights) = (data.rows_of(index).len(), data.weights_of(index));
+            let columns = data.block(index).columns().map(|cells| ColumnSummary::of(&cells[..rows], weights));
+            let labels =
+                data.labels_of(index).unwrap_or_default().iter().filter(|&&label| label != super::UNLABELLED);
+            Self {
+                rows,
+                weight: weights.map_or(rows as f64, |weights| weights.iter().map(|w| w.wide()).sum()),
+                labelled: labels.clone().count(),
+                last_label: labels.max().map(|&label| label as usize),
+                columns: columns.collect(),
+                epsilon: F::epsilon().wide(),
+                distinct: BTreeSet::new(),
+            }
+        };
+        let of_blocks = |blocks: Range<usize>| blocks.map(of_block).fold(Self::default(), Self::merge);
+        let mut summary = reduce(data.n_blocks(), 16 * data.n_columns(), &of_blocks, &Self::merge);
+        for row in 0..data.n_rows() {
+            if summary.distinct.len() >= enough {
+                break;
+            }
+            // Adding 0 makes −0 and 0 one value.
+            let bits = data.row(row).map(|x| if x.is_nan() { u64::MAX } else { (x + 0.0).to_bits() });
+            summary.distinct.insert(bits.fold(0, |hash, bits| mix(hash ^ bits)));
+        }
+        summary
+    }
+
+    /// The description of two pieces together.
+    pub fn merge(mut self, mut other: Self) -> Self {
+        if self.rows == 0 {
+            return other;
+        }
+        for (column, other) in self.columns.iter_mut().zip(other.columns) {
+            *column = column.merge(other);
+        }
+        self.distinct.append(&mut other.distinct);
+        self.rows += other.rows;
+        self.weight += other.weight;
+        self.labelled += other.labelled;
+        self.last_label = self.last_label.max(other.last_label);
+        self
+    }
+
+    /// The description of some of the columns.
+    pub fn select(&self, columns: Range<usize>) -> Self {
+        Self { columns: self.columns[columns].to_vec(), ..self.clone() }
+    }
+
+    /// The number of missing cells.
+    pub fn missing(&self) -> usize {
+        self.columns.iter().map(|column| column.missing).sum()
+    }
+
+    /// The weight that counts as one observation: 1, unless the weights average less, as shares do.
+    pub fn unit(&self) -> f64 {
+        (self.weight / self.rows as f64).min(1.0)
+    }
+
+    pub(crate) fn distinct_rows(&self) -> usize {
+        self.distinct.len()
+    }
+}

@@ -1,0 +1,162 @@
+//! What is to be fitted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ColumnSummary, Degenerate, MixtureComponent, Notice, Result, Summary};
+
+/// The specification of a mixture's components: their kind, what they share, their prior.
+///
+/// Only [`broad`](Self::broad) is required.
+pub trait Family: Clone + Send + Sync {
+    /// The fitted thing.
+    type Component: MixtureComponent;
+
+    /// A rough component that covers all the data. The rows are checked against it afterwards, so
+    /// it must tolerate a summary of invalid ones.
+    fn broad(&self, summary: &Summary) -> Result<Self::Component>;
+
+    /// Adapts a copy of the family to the data before a fit of `k` components, or refuses the fit.
+    fn prepare(&mut self, _data: &Overview, _k: usize) -> Result<Vec<Notice>> {
+        Ok(Vec::new())
+    }
+
+    /// A component of a given start, in the form whose statistics this family's M-step reads.
+    fn adopt(&self, component: &Self::Component) -> Result<Self::Component> {
+        Ok(component.clone())
+    }
+
+    /// Appends the coordinates in which k-means starts and splits measure `row`: always as many,
+    /// with NaN for unknown ones. By default, each cell in standard deviations of its column.
+    fn coordinates(&self, columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
+        let standardized =
+            row.iter().zip(columns).map(|(x, column)| (x - column.mean) / column.variance.sqrt());
+        out.extend(standardized);
+    }
+
+    /// The M-step of one component. Replace it to add a prior.
+    fn reestimate(&self, tally: &Tally<Self::Component>) -> Result<Self::Component, Degenerate> {
+        tally.component.reestimate(tally.count, tally.sums)
+    }
+
+    /// The M-step of all components. Replace it to share parameters between them.
+    /// A component whose count is 0 is to be returned as it is.
+    fn maximize(
+        &self,
+        tallies: &[Tally<Self::Component>],
+        fixed: &Fixed,
+    ) -> Result<Vec<Self::Component>, Degenerate> {
+        let estimate = |(index, tally): (usize, &Tally<Self::Component>)| {
+            let stays = tally.count == 0.0 || fixed.holds_all_of(tally.component, index);
+            if stays { Ok(tally.component.clone()) } else { self.reestimate(tally) }
+        };
+        tallies.iter().enumerate().map(estimate).collect()
+    }
+
+    /// The number of free parameters of `components` together, without the mixing weights.
+    fn n_parameters(&self, components: &[&Self::Component], fixed: &Fixed) -> usize {
+        let free = components
+            .iter()
+            .enumerate()
+            .filter(|&(index, component)| !fixed.holds_all_of(*component, index));
+        free.map(|(_, component)| component.n_parameters()).sum()
+    }
+
+    /// The names that [`maximize`](Self::maximize) can hold fixed. By default a component is fixed
+    /// whole, by the name that all its parameters have.
+    fn fixable(&self, component: &Self::Component) -> Vec<&'static str> {
+        let mut names: Vec<_> = component.parameters().iter().map(|parameter| parameter.name).collect();
+        names.dedup();
+        if names.len() == 1 { names } else { Vec::new() }
+    }
+
+    /// ln of the prior density of `components`, up to a constant.
+    fn log_prior(&self, _components: &[&Self::Component]) -> f64 {
+        0.0
+    }
+
+    /// Why `component`, fitted to so many `rows`, is an accident of the sample, if it is.
+    /// A run with a flaw loses to any run without.
+    fn flaw(&self, _component: &Self::Component, _rows: f64) -> Option<Flaw> {
+        None
+    }
+}
+
+/// What a family may learn of the data before a fit.
+pub struct Overview<'a> {
+    /// A description of all rows.
+    pub summary: &'a Summary,
+    /// The parameters that need not be estimated.
+    pub fixed: &'a Fixed,
+    pub(crate) sample: &'a crate::Dataset,
+    pub(crate) first_column: usize,
+}
+
+impl Overview<'_> {
+    /// The number of rows in a random sample, which is all of a small dataset.
+    pub fn sample_rows(&self) -> usize {
+        self.sample.n_rows()
+    }
+
+    /// One cell of the sample.
+    pub fn cell(&self, row: usize, column: usize) -> f64 {
+        self.sample.cell(row, self.first_column + column)
+    }
+
+    /// The weight of one row of the sample.
+    pub fn weight(&self, row: usize) -> f64 {
+        self.sample.weight(row)
+    }
+}
+
+/// A component with what it gathered in an E-step.
+pub struct Tally<'a, C> {
+    /// The component that accumulated the sums.
+    pub component: &'a C,
+    /// The total of its responsibilities.
+    pub count: f64,
+    /// Its statistics.
+    pub sums: &'a [f64],
+}
+
+/// A reason to distrust a component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Flaw {
+    /// It has too few rows for its parameters.
+    Handful,
+    /// In some direction it is thinner than the rounding of the data.
+    Thin,
+    /// It sits on repeated values that other components explain too.
+    Collapsed,
+    /// It has no rows.
+    Empty,
+}
+
+/// The parameters that stay as they start.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fixed {
+    /// A name, and its component unless it is fixed in all.
+    pub(crate) entries: Vec<(String, Option<usize>)>,
+}
+
+impl Fixed {
+    /// The name of the mixing weights.
+    pub const WEIGHT: &'static str = "weight";
+
+    /// Whether the parameter `name` of a component is fixed.
+    pub fn holds(&self, name: &str, component: usize) -> bool {
+        self.entries
+            .iter()
+            .any(|(fixed, index)| fixed == name && index.is_none_or(|index| index == component))
+    }
+
+    /// Whether anything but mixing weights is fixed.
+    pub(crate) fn holds_components(&self) -> bool {
+        self.entries.iter().any(|(name, _)| name != Self::WEIGHT)
+    }
+
+    fn holds_all_of(&self, component: &impl MixtureComponent, index: usize) -> bool {
+        self.holds_components()
+            && component.parameters().iter().all(|parameter| self.holds(parameter.name, index))
+    }
+}

@@ -1,0 +1,108 @@
+//! Online EM, for data that is seen once.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Em, Problem, Start, Survey};
+use crate::{Dataset, Family, Mixture, MixtureComponent, Real, Result, Rows, Source, Statistics, Summary};
+
+/// How slowly old batches are forgotten. Above ½, the estimate converges (Cappé and Moulines 2009).
+const DECAY: f64 = 0.7;
+
+/// A mixture that learns from one batch at a time.
+///
+/// The first batch gets a whole fit, search included, so it must show every group. Each later one
+/// moves the running statistics towards its own by (its weight / all weight so far)^0.7. Batches
+/// must come in random order; sorted data needs a [`Source`] that can be read again.
+#[derive(Clone)]
+pub struct Online<Fam: Family> {
+    em: Em<Fam>,
+    problem: Option<Problem<Fam>>,
+    state: Option<OnlineState<Fam::Component>>,
+}
+
+/// What an [`Online`] fit has learnt, in a form that can be saved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(bound(deserialize = "C: MixtureComponent + Deserialize<'de>"))]
+pub struct OnlineState<C> {
+    /// The current mixture.
+    pub mixture: Mixture<C>,
+    /// A description of every row so far.
+    pub summary: Summary,
+    /// The running statistics for one unit of weight, expressed about the mixture.
+    pub statistics: Statistics,
+}
+
+impl<Fam: Family> Online<Fam> {
+    /// A fit that has seen nothing.
+    pub fn new(em: Em<Fam>) -> Self {
+        Self { em, problem: None, state: None }
+    }
+
+    /// A fit that goes on from a saved [`state`](Self::state).
+    pub fn resume(em: Em<Fam>, state: OnlineState<Fam::Component>) -> Self {
+        Self { em, problem: None, state: Some(state) }
+    }
+
+    /// What has been learnt, if anything.
+    pub fn state(&self) -> Option<&OnlineState<Fam::Component>> {
+        self.state.as_ref()
+    }
+
+    /// Learns from one batch and returns the mixture. A batch that is refused changes nothing.
+    pub fn partial_fit<'a, F: Real>(
+        &mut self,
+        rows: impl Into<Rows<'a, F>>,
+    ) -> Result<&Mixture<Fam::Component>> {
+        let batch = Dataset::new(rows)?;
+        let state = match self.state.clone() {
+            Some(state) => self.update(state, &batch)?,
+            None => {
+                let problem = self.em.prepare(&batch)?;
+                let mixture =
+                    problem.solve(&batch, None, &mut |_| std::ops::ControlFlow::Continue(()))?.mixture;
+                let summary = problem.survey.summary.clone();
+                self.problem = Some(problem);
+                OnlineState {
+                    statistics: mixture.expect(&batch)?.scaled(1.0 / summary.weight),
+                    mixture,
+                    summary,
+                }
+            }
+        };
+        Ok(&self.state.insert(state).mixture)
+    }
+
+    fn update<F: Real>(
+        &mut self,
+        old: OnlineState<Fam::Component>,
+        batch: &Dataset<F>,
+    ) -> Result<OnlineState<Fam::Component>> {
+        let expected = old.mixture.expect(batch)?;
+        let summary = old.summary.clone().merge(Summary::of(batch, 0));
+        let step = (expected.weight() / summary.weight).powf(DECAY);
+        let mut running = old.statistics.scaled(1.0 - step);
+        running.add_scaled(step / expected.weight(), &expected);
+
+        // A column that was constant so far may have begun to vary.
+        let constants =
+            |summary: &Summary| summary.columns.iter().filter(|column| column.is_constant()).count();
+        let problem = match self.problem.take().filter(|_| constants(&summary) == constants(&old.summary)) {
+            Some(problem) => problem,
+            None => {
+                let draw = crate::Draw::<Fam::Component> { rate: f64::INFINITY, seed: 0, surprising: None };
+                let survey = Survey {
+                    summary: summary.clone(),
+                    sample: batch.sample(&draw)?.pack()?,
+                    unit: 1.0,
+                    rate: draw.rate,
+                };
+                Problem::new(&self.em.clone().start(Start::Model(old.mixture.clone())), survey.into())?
+            }
+        };
+        let problem = self.problem.insert(problem);
+        let mixture = problem.maximize(&old.mixture, &running.clone().scaled(summary.weight))?;
+        running.rebase(&old.mixture.components, &mixture.components);
+        let n_parameters = problem.n_parameters(&mixture);
+        Ok(OnlineState { mixture: mixture.with_n_parameters(n_parameters), summary, statistics: running })
+    }
+}

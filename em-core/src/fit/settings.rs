@@ -1,0 +1,183 @@
+//! The settings of a fit.
+
+use nalgebra::DMatrix;
+
+use crate::error::{check_k, same_length};
+use crate::{Error, Family, Fixed, Mixture, Result};
+
+/// A fit of `k` components of a family. The defaults search for the best regular maximum of the
+/// likelihood and converge to it; the same data and settings give the same bits.
+///
+/// The crate's front page has an example.
+#[derive(Clone)]
+pub struct Em<Fam: Family> {
+    pub(crate) family: Fam,
+    pub(crate) k: usize,
+    pub(crate) seed: u64,
+    pub(crate) start: Start<Fam::Component>,
+    pub(crate) effort: f64,
+    pub(crate) tolerance: Option<f64>,
+    pub(crate) parameter_tolerance: f64,
+    pub(crate) max_passes: usize,
+    pub(crate) steps: Option<usize>,
+    pub(crate) accelerate: bool,
+    pub(crate) fixed: Fixed,
+    pub(crate) concentration: f64,
+    pub(crate) noise: Option<Volume>,
+}
+
+/// Where EM begins.
+#[derive(Clone, Debug)]
+pub enum Start<C> {
+    /// Varied starts raced against each other, then moves of single components while they help.
+    Search,
+    /// The best of so many runs from k-means++ with Lloyd steps.
+    KMeans(usize),
+    /// The best of so many runs from centres at random rows.
+    Random(usize),
+    /// This mixture, with no search. The components keep their order.
+    Model(Mixture<C>),
+    /// The M-step of these responsibilities: a row for each row, a column for each component.
+    Memberships(DMatrix<f64>),
+}
+
+/// The volume that a noise term is spread over.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Volume {
+    /// This one.
+    Given(f64),
+    /// That of the smallest box, parallel to the axes, that holds the data.
+    OfData,
+}
+
+impl<Fam: Family> Em<Fam> {
+    /// A fit of `k` components with the default settings.
+    pub fn new(family: Fam, k: usize) -> Self {
+        Self {
+            family,
+            k,
+            seed: 0,
+            start: Start::Search,
+            effort: 1.0,
+            tolerance: None,
+            parameter_tolerance: 0.0,
+            max_passes: 10_000,
+            steps: None,
+            accelerate: true,
+            fixed: Fixed::default(),
+            concentration: 1.0,
+            noise: None,
+        }
+    }
+
+    /// The seed of every random choice. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Where to begin. The default is [`Start::Search`].
+    pub fn start(self, start: Start<Fam::Component>) -> Self {
+        Self { start, ..self }
+    }
+
+    /// Scales the time that the search may take, from 0 (one run from k-means) to 1000. The default is 1.
+    pub fn effort(self, effort: f64) -> Self {
+        Self { effort, ..self }
+    }
+
+    /// Converges when the total log-likelihood is projected to gain less than this; 0 turns the
+    /// test off. The default is 10⁻⁵ on small problems and grows with rows × parameters, but stays
+    /// far below the statistical noise of the log-likelihood.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Also converges when an iteration changes no parameter by this much. Off by default: the
+    /// change depends on units, and slow EM takes tiny steps far from the maximum.
+    pub fn parameter_tolerance(self, parameter_tolerance: f64) -> Self {
+        Self { parameter_tolerance, ..self }
+    }
+
+    /// Stops the final run after so many passes over the data. The default is 10,000.
+    pub fn max_passes(self, max_passes: usize) -> Self {
+        Self { max_passes, ..self }
+    }
+
+    /// Takes exactly so many plain EM steps: no search, acceleration or stop test.
+    pub fn steps(self, steps: usize) -> Self {
+        Self { steps: Some(steps), ..self }
+    }
+
+    /// Whether to extrapolate EM's steps. The default is true.
+    pub fn accelerate(self, accelerate: bool) -> Self {
+        Self { accelerate, ..self }
+    }
+
+    /// Keeps the mixing weights as they start: equal, unless the start is a model.
+    pub fn fix_weights(self) -> Self {
+        self.fix(Fixed::WEIGHT)
+    }
+
+    /// Keeps the parameter `name` (`"weight"`, `"mean"`, `"covariance"`, `"p"`, …) of every
+    /// component as it is in the starting model.
+    pub fn fix(mut self, name: &str) -> Self {
+        self.fixed.entries.push((name.into(), None));
+        self
+    }
+
+    /// Keeps the parameter `name` of one component as it is in the starting model.
+    pub fn fix_in(mut self, component: usize, name: &str) -> Self {
+        self.fixed.entries.push((name.into(), Some(component)));
+        self
+    }
+
+    /// Puts a symmetric Dirichlet prior on the mixing weights, as if each component had
+    /// `concentration` − 1 more rows. The default, 1, is flat.
+    pub fn weight_prior(self, concentration: f64) -> Self {
+        Self { concentration, ..self }
+    }
+
+    /// Adds a uniform term that absorbs outliers.
+    pub fn noise(self, volume: Volume) -> Self {
+        Self { noise: Some(volume), ..self }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        check_k(self.k)?;
+        let ranges = [
+            ("effort", self.effort, 0.0, 1e3),
+            ("tolerance", self.tolerance.unwrap_or(0.0), 0.0, 1e100),
+            ("parameter tolerance", self.parameter_tolerance, 0.0, 1e100),
+            ("weight prior", self.concentration, 1.0, 1e100),
+        ];
+        if let Some((name, value, low, high)) =
+            ranges.into_iter().find(|&(_, value, low, high)| !(low..=high).contains(&value))
+        {
+            return Err(Error::parameter(name, format!("it must be from {low} to {high:e}, not {value}")));
+        }
+        if let Some(Volume::Given(volume)) = self.noise {
+            crate::mixture::check_volume(volume)?;
+        }
+        if let Some(index) =
+            self.fixed.entries.iter().filter_map(|entry| entry.1).find(|&index| index >= self.k)
+        {
+            return Err(Error::parameter(
+                "fixed component",
+                format!("{index} must be below k, which is {}", self.k),
+            ));
+        }
+        match &self.start {
+            Start::Model(model) => {
+                same_length("components in the start", model.k(), "components to fit", self.k)
+            }
+            _ if self.fixed.holds_components() => Err(Error::unsupported(
+                "a fixed parameter has no value",
+                "start from a model that gives it one",
+            )),
+            Start::KMeans(tries) | Start::Random(tries) if !(1..=100_000).contains(tries) => Err(
+                Error::parameter("number of starts", format!("it must be from 1 to 100,000, not {tries}")),
+            ),
+            _ => Ok(()),
+        }
+    }
+}

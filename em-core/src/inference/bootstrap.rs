@@ -1,0 +1,155 @@
+//! Standard errors and intervals by the nonparametric bootstrap.
+
+use rand::RngExt;
+use rand_distr::Binomial;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::fit::Goal;
+use crate::random::{Random, stream};
+use crate::search::pair_off;
+use crate::{
+    Dataset, Degenerate, Em, Family, Fixed, Mixture, MixtureComponent, Parameter, Real, Result, Rows, Start,
+};
+
+/// The spread of a fit's parameters over resamples of its rows.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Bootstrap {
+    /// For each component, its weight and then its [parameters](MixtureComponent::parameters).
+    pub estimates: Vec<Vec<Estimate>>,
+    /// The replicates that count.
+    pub replicates: usize,
+    /// The replicates that were left out because their fit degenerated.
+    pub failed: usize,
+}
+
+/// A parameter and its uncertainty.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Estimate {
+    /// The parameter, with its value in the fit.
+    #[serde(flatten)]
+    pub parameter: Parameter,
+    /// Its standard deviation over the replicates.
+    pub standard_error: f64,
+    /// Its 2.5th and 97.5th percentiles over the replicates.
+    pub interval: [f64; 2],
+}
+
+impl<Fam: Family> Em<Fam> {
+    /// Refits `mixture`, which these settings fitted to `rows`, to resamples of them. Weights count
+    /// as repeats, and labels and missing cells stay with their rows.
+    pub fn bootstrap<'a, F: Real>(
+        &self,
+        mixture: &Mixture<Fam::Component>,
+        rows: impl Into<Rows<'a, F>>,
+        replicates: usize,
+    ) -> Result<Bootstrap> {
+        super::check_replicates(replicates)?;
+        let data = Dataset::new(rows)?;
+        let problem = Em { k: mixture.k(), steps: None, ..self.clone() }
+            .start(Start::Model(mixture.clone()))
+            .prepare(&data)?;
+        let summary = &problem.survey.summary;
+        // A remaining gain of 10⁻³ is an error of 0.05 standard errors, which adds 0.1% to them.
+        let goal = Goal::rough(problem.final_goal().tolerance.max(1e-3 * summary.unit()), self.max_passes);
+        let refit = |replicate: usize| {
+            let resample =
+                resample(&data, summary.weight, summary.unit(), &mut stream(self.seed, replicate as u64));
+            let mut run = problem.begin(mixture.clone(), &resample).ok()?;
+            problem.climb(&mut run, &resample, goal).ok()?;
+            let floors = |mixture: &Mixture<Fam::Component>| {
+                mixture.components.iter().map(|c| c.held_columns().len()).sum::<usize>()
+            };
+            let values =
+                |j| named(&run.at.mixture, j).iter().map(|parameter| parameter.value).collect::<Vec<f64>>();
+            (floors(mixture) > 0 || floors(&run.at.mixture) == 0)
+                .then(|| (0..mixture.k()).map(values).collect::<Vec<_>>())
+        };
+        let mut fits: Vec<Vec<Vec<f64>>> = (0..replicates).into_par_iter().filter_map(refit).collect();
+        if fits.len() < 2.max(replicates / 2) {
+            return Err(Degenerate("most resamples had too few distinct rows for a component").into());
+        }
+        let originals: Vec<Vec<Parameter>> = (0..mixture.k()).map(|j| named(mixture, j)).collect();
+        if summary.labelled == 0 && !self.fixed.holds_components() {
+            align(&originals, &mut fits);
+        }
+        let estimates = |(j, parameters): (usize, Vec<Parameter>)| {
+            let estimate =
+                |(at, parameter)| Estimate::new(parameter, fits.iter().map(|fit| fit[j][at]).collect());
+            parameters.into_iter().enumerate().map(estimate).collect()
+        };
+        let estimates = originals.into_iter().enumerate().map(estimates).collect();
+        Ok(Bootstrap { estimates, replicates: fits.len(), failed: replicates - fits.len() })
+    }
+}
+
+fn named<C: MixtureComponent>(mixture: &Mixture<C>, j: usize) -> Vec<Parameter> {
+    [vec![Parameter::new(Fixed::WEIGHT, mixture.weights[j])], mixture.components[j].parameters()].concat()
+}
+
+/// The rows with multinomial weights, as if drawn again with replacement.
+fn resample<F: Real>(data: &Dataset<F>, mut weight: f64, unit: f64, random: &mut Random) -> Dataset<F> {
+    if data.weights_of(0).is_none() {
+        let mut counts = vec![0.0; data.n_rows()];
+        (0..data.n_rows()).for_each(|_| counts[random.random_range(0..data.n_rows())] += 1.0);
+        return data.with_weights(|row| counts[row]);
+    }
+    let mut draws = (weight / unit).round() as u64;
+    data.with_weights(|row| {
+        let share = (data.weight(row) / weight).clamp(0.0, 1.0);
+        let count = Binomial::new(draws, share).map_or(0, |binomial| random.sample(binomial));
+        (draws, weight) = (draws - count, weight - data.weight(row));
+        count as f64 * unit
+    })
+}
+
+/// Reorders each replicate's components to lie nearest the original ones. Each parameter is measured
+/// in its median deviation, which a few exchanged replicates do not affect.
+fn align(originals: &[Vec<Parameter>], fits: &mut [Vec<Vec<f64>>]) {
+    let k = originals.len();
+    let scale = |at: usize| {
+        let deviations =
+            fits.iter().flat_map(|fit| (0..k).map(move |j| (fit[j][at] - originals[j][at].value).abs()));
+        percentile(&sorted(deviations.collect()), 0.5)
+    };
+    let scales: Vec<f64> = (0..originals[0].len()).map(scale).collect();
+    for fit in fits {
+        let distance = |j: usize, other: usize| {
+            let terms = originals[j].iter().zip(&fit[other]).zip(&scales).filter(|(_, scale)| **scale > 0.0);
+            terms.map(|((original, value), scale)| (original.value - value).abs() / scale).sum::<f64>()
+        };
+        let offers = (0..k * k).map(|pair| (distance(pair / k, pair % k), pair / k, pair % k)).collect();
+        let order = pair_off(k, offers);
+        let total = |order: &mut dyn Iterator<Item = usize>| {
+            order.enumerate().map(|(j, other)| distance(j, other)).sum::<f64>()
+        };
+        if total(&mut order.iter().copied()) < total(&mut (0..k)) {
+            *fit = order.into_iter().map(|other| fit[other].clone()).collect();
+        }
+    }
+}
+
+impl Estimate {
+    fn new(parameter: Parameter, values: Vec<f64>) -> Self {
+        let (values, n) = (sorted(values), |values: &[f64]| values.len() as f64);
+        let shift = values.iter().map(|value| value - values[0]).sum::<f64>() / n(&values);
+        let variance =
+            values.iter().map(|value| (value - values[0] - shift).powi(2)).sum::<f64>() / (n(&values) - 1.0);
+        Self {
+            parameter,
+            standard_error: variance.sqrt(),
+            interval: [0.025, 0.975].map(|p| percentile(&values, p)),
+        }
+    }
+}
+
+fn sorted(mut values: Vec<f64>) -> Vec<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    values
+}
+
+fn percentile(sorted: &[f64], p: f64) -> f64 {
+    let place = p * (sorted.len() - 1) as f64;
+    let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    below + place.fract() * (above - below)
+}

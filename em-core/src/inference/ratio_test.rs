@@ -1,0 +1,74 @@
+//! The parametric bootstrap likelihood-ratio test of McLachlan (1987).
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::random::subseed;
+use crate::{Dataset, Degenerate, Em, Error, Family, Mixture, Real, Result, Rows, Sample, Source, Start};
+
+/// A test of k components against k + 1.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RatioTest {
+    /// The number of components under the null hypothesis.
+    pub k: usize,
+    /// Twice the gain in log-likelihood from one more component.
+    pub statistic: f64,
+    /// The same on each dataset drawn from the fit of k, less any whose fits failed.
+    pub replicates: Vec<f64>,
+    /// (1 + replicates that reach the statistic) / (1 + replicates). A small one calls for more components.
+    pub p_value: f64,
+}
+
+impl<Fam: Family<Component: Sample>> Em<Fam> {
+    /// Tests this fit's k against k + 1. Every refit has the whole search.
+    ///
+    /// Weights count as repeats. Labels, missing cells, noise and priors are refused, since the
+    /// fitted mixture does not say how to draw them.
+    pub fn likelihood_ratio_test<'a, F: Real>(
+        &self,
+        rows: impl Into<Rows<'a, F>>,
+        replicates: usize,
+    ) -> Result<RatioTest> {
+        super::check_replicates(replicates)?;
+        let data = Dataset::new(rows)?;
+        let problem = self.prepare(&data)?;
+        let summary = &problem.survey.summary;
+        let has_prior = self.concentration > 1.0 || problem.em.family.log_prior(&[&problem.broad]) != 0.0;
+        let has_start = matches!(self.start, Start::Model(_) | Start::Memberships(_)) || self.steps.is_some();
+        if summary.labelled + summary.missing() > 0
+            || summary.unit() < 1.0
+            || self.noise.is_some()
+            || has_prior
+            || has_start
+        {
+            let what = "the likelihood-ratio test takes no labels, missing cells, fractional weights, noise, prior or start";
+            return Err(Error::unsupported(what, "leave them out, or choose k by BIC"));
+        }
+        let (null, statistic) = self.ratio(&data)?;
+        null.sample(1, self.seed)?;
+        let replicate = |index: usize| {
+            let rows = null.sample(summary.weight.round() as usize, subseed(self.seed, index as u64)).ok()?;
+            Some(self.ratio(&Dataset::new(&rows).ok()?).ok()?.1)
+        };
+        let ratios: Vec<f64> = (0..replicates).into_par_iter().filter_map(replicate).collect();
+        if ratios.len() < replicates.div_ceil(2) {
+            return Err(Degenerate("most of the drawn datasets could not be fitted").into());
+        }
+        let reached = ratios.iter().filter(|&&ratio| ratio >= statistic).count();
+        Ok(RatioTest {
+            k: self.k,
+            statistic,
+            p_value: (1 + reached) as f64 / (1 + ratios.len()) as f64,
+            replicates: ratios,
+        })
+    }
+
+    fn ratio(&self, data: &dyn Source<Fam::Component>) -> Result<(Mixture<Fam::Component>, f64)> {
+        let (null, larger) = (self.fit_source(data)?, Em { k: self.k + 1, ..self.clone() }.fit_source(data)?);
+        // The null with one component doubled is itself a regular mixture of k + 1.
+        let counts = larger.report.is_regular() || !null.report.is_regular();
+        let gain =
+            if counts { larger.report.score.log_likelihood - null.report.score.log_likelihood } else { 0.0 };
+        Ok((null.mixture, 2.0 * gain.max(0.0)))
+    }
+}

@@ -1,0 +1,60 @@
+//! Mixture models by expectation-maximization: one driver for every distribution.
+//!
+//! A [`MixtureComponent`] has a density, sufficient statistics and an estimate; a [`Family`] says
+//! which components to fit. [`Em`] does the rest (search, acceleration, weights, labels, threads)
+//! and returns a [`Mixture`] with a [`Report`]. Families live in their own crates, such as
+//! `em-gaussian` and `em-bernoulli`.
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | fit | [`Em::fit`], on [`Rows`] or on any [`Source`] |
+//! | choose k | [`Em::select`], [`Em::likelihood_ratio_test`] |
+//! | predict, score, sample, impute | [`Mixture`] |
+//! | get standard errors | [`Em::bootstrap`] |
+//! | step by hand | [`Mixture::expect`], [`Problem::maximize`] |
+//! | fit data that is seen once | [`Online`] |
+//! | mix kinds of column | [`Product`] |
+//!
+//! A whole family, and a fit:
+//!
+//! ```
+#![doc = include_str!("../examples/exponential.rs")]
+//! ```
+
+mod component;
+#[cfg(feature = "conformance")]
+pub mod conformance;
+mod data;
+mod error;
+mod family;
+mod fit;
+mod inference;
+pub mod kernel;
+mod kmeans;
+mod levels;
+mod mixture;
+mod parallel;
+mod pass;
+mod product;
+pub mod random;
+mod real;
+mod search;
+pub mod simd;
+mod source;
+
+pub use component::{Marginal, MixtureComponent, Parameter, Place, Sample, missing_columns};
+pub use data::{BLOCK_ROWS, Block, ColumnSummary, Dataset, Rows, Summary};
+pub use error::{Degenerate, Error, MAX_COMPONENTS, Result};
+pub use family::{Family, Fixed, Flaw, Overview, Tally};
+pub use fit::{
+    Em, Fit, Maximum, Notice, Observer, Online, OnlineState, Problem, Progress, Report, Stage, Start, Stop,
+    Volume,
+};
+pub use inference::{Bootstrap, Candidate, Estimate, RatioTest, Select, Selection};
+pub use kmeans::{KMeans, kmeans};
+pub use levels::LevelTable;
+pub use mixture::{Bound, Criterion, Mixture, Noise, Predictions, Samples, Score};
+pub use pass::{Cutoff, Statistics};
+pub use product::Product;
+pub use real::Real;
+pub use source::{Draw, Drawn, Pieces, Source};

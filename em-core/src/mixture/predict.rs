@@ -1,0 +1,220 @@
+//! Memberships and densities, row by row.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::Mixture;
+use crate::data::{Memo, padded};
+use crate::parallel::blocks_per_task;
+use crate::pass::Posterior;
+use crate::simd::{self, with_scratch};
+use crate::source::check_rows;
+use crate::{BLOCK_ROWS, Block, Cutoff, Dataset, Error, MixtureComponent, Real, Result, Rows, vectorized};
+
+/// Everything that a mixture says about each row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Predictions<F = f64> {
+    /// The likeliest component; k for noise.
+    pub components: Vec<usize>,
+    /// P(component | row): a row for each row, and a column for each component and then any noise.
+    pub probabilities: DMatrix<F>,
+    /// ln p(row).
+    pub log_densities: Vec<F>,
+}
+
+/// Where the results for one block go. What is not wanted is `None` or empty.
+struct Outputs<'a, F> {
+    components: Option<&'a mut [usize]>,
+    probabilities: Vec<&'a mut [F]>,
+    log_densities: Option<&'a mut [F]>,
+}
+
+impl<F: Real> Outputs<'_, F> {
+    fn write(&mut self, posterior: &mut Posterior<F>, live: &[f64]) {
+        let len = posterior.top.len();
+        for (out, term) in self.probabilities.iter_mut().zip(posterior.terms.chunks_exact(len)) {
+            vectorized!(_ => for ((out, &share), &total) in out.iter_mut().zip(term).zip(&*posterior.total) {
+                *out = share / total;
+            });
+        }
+        if let Some(out) = &mut self.components {
+            // The top term's share is exactly 1. Going backwards lets the first win a tie.
+            for (j, term) in
+                posterior.terms.chunks_exact(len).enumerate().rev().filter(|&(j, _)| live[j] > 0.0)
+            {
+                vectorized!(_ => for (out, &share) in out.iter_mut().zip(term) {
+                    *out = if share >= F::one() { j } else { *out };
+                });
+            }
+        }
+        if let Some(out) = &mut self.log_densities {
+            simd::ln(posterior.total);
+            out.copy_from_slice(&posterior.total[..out.len()]);
+            simd::map(out, posterior.top, |rest, top| top + rest);
+        }
+    }
+}
+
+impl<C: MixtureComponent> Mixture<C> {
+    /// The likeliest component of each row; k for noise. Weights and labels play no part.
+    pub fn predict<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Vec<usize>> {
+        Ok(self.evaluate(&rows.into(), [true, false, false])?.components)
+    }
+
+    /// P(component | row): a row for each row, and a column for each component and then any noise.
+    pub fn predict_proba<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<DMatrix<F>> {
+        Ok(self.evaluate(&rows.into(), [false, true, false])?.probabilities)
+    }
+
+    /// ln p(row) for each row.
+    pub fn score_samples<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Vec<F>> {
+        Ok(self.evaluate(&rows.into(), [false, false, true])?.log_densities)
+    }
+
+    /// [`predict`](Self::predict), [`predict_proba`](Self::predict_proba) and
+    /// [`score_samples`](Self::score_samples) in one pass.
+    pub fn predict_all<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Predictions<F>> {
+        self.evaluate(&rows.into(), [true; 3])
+    }
+
+    /// ln p(row) for one row. After a thread's first call, this allocates nothing of its own.
+    pub fn score_row<F: Real>(&self, row: &[F]) -> Result<f64> {
+        self.check_width(row.len())?;
+        let len = padded::<F>(1);
+        with_scratch(len * (row.len() + 1), |scratch| {
+            let (out, cells) = scratch.split_at_mut(len);
+            let has_missing = Rows::row_major(row, row.len()).pack(&[0], cells)?;
+            let block = Block::new(cells, len, has_missing, None);
+            self.check_block(&block)?;
+            let (mut top, mut total) =
+                self.noise.map_or((f64::MIN, 0.0), |noise| (-noise.volume.ln(), noise.weight));
+            for (component, &weight) in
+                self.components.iter().zip(&self.weights).filter(|(_, weight)| **weight > 0.0)
+            {
+                component.log_density(&block, out);
+                let gap = out[0].wide() - top;
+                total = if gap > 0.0 { total * (-gap).exp() + weight } else { total + weight * gap.exp() };
+                top = top.max(out[0].wide());
+            }
+            Some(top + total.ln()).filter(|density| density.is_finite()).ok_or(Error::Impossible { row: 0 })
+        })
+    }
+
+    fn check_block<F: Real>(&self, block: &Block<F>) -> Result<()> {
+        if self.noise.is_some() {
+            block.require_complete("a value, since a noise term does not handle missing cells")?;
+        }
+        check_rows(&self.components[0], block)
+    }
+
+    fn evaluate<F: Real>(
+        &self,
+        rows: &Rows<F>,
+        [components, probabilities, densities]: [bool; 3],
+    ) -> Result<Predictions<F>> {
+        rows.check_shape()?;
+        let n = rows.n_rows();
+        if n > 0 {
+            self.check_width(rows.n_columns())?;
+        }
+        let terms = if probabilities { self.n_terms() } else { 0 };
+        let mut components = vec![0; if components { n } else { 0 }];
+        let mut probabilities = vec![F::zero(); n * terms];
+        let mut log_densities = vec![F::zero(); if densities { n } else { 0 }];
+
+        let (mut labels, mut densities) =
+            (components.chunks_mut(BLOCK_ROWS), log_densities.chunks_mut(BLOCK_ROWS));
+        let mut columns: Vec<_> =
+            probabilities.chunks_mut(n.max(1)).map(|column| column.chunks_mut(BLOCK_ROWS)).collect();
+        let next_outputs = |_| Outputs {
+            components: labels.next(),
+            probabilities: columns.iter_mut().filter_map(Iterator::next).collect(),
+            log_densities: densities.next(),
+        };
+        let mut outputs: Vec<_> = (0..n.div_ceil(BLOCK_ROWS)).map(next_outputs).collect();
+        let step = blocks_per_task(self.row_cost());
+        let task =
+            |(task, outputs): (usize, &mut [Outputs<F>])| self.evaluate_blocks(rows, task * step, outputs);
+        let results: Vec<_> = outputs.par_chunks_mut(step).enumerate().map(task).collect();
+        results.into_iter().collect::<Result<()>>()?;
+        Ok(Predictions {
+            components,
+            probabilities: DMatrix::from_vec(n, terms, probabilities),
+            log_densities,
+        })
+    }
+
+    fn evaluate_blocks<F: Real>(
+        &self,
+        rows: &Rows<F>,
+        first_block: usize,
+        outputs: &mut [Outputs<F>],
+    ) -> Result<()> {
+        let (mut kernel, offsets) = (C::kernel(&self.component_refs()), self.log_weights());
+        let mut live = offsets.clone();
+        let cells_len = BLOCK_ROWS * rows.n_columns();
+        with_scratch(cells_len + Posterior::<F>::scratch_len(offsets.len(), BLOCK_ROWS), |scratch| {
+            let (cells, scratch) = scratch.split_at_mut(cells_len);
+            for (index, outputs) in (first_block..).zip(outputs) {
+                let chosen: Vec<usize> =
+                    (index * BLOCK_ROWS..rows.n_rows().min((index + 1) * BLOCK_ROWS)).collect();
+                let number = |row: usize| chosen[row.min(chosen.len() - 1)];
+                let (len, memo) = (padded::<F>(chosen.len()), Memo::default());
+                let cells = &mut cells[..len * rows.n_columns()];
+                let has_missing = rows.pack(&chosen, cells)?;
+                let block = Block::new(cells, len, has_missing, Some(&memo));
+                self.check_block(&block).map_err(|error| error.map_row(number))?;
+
+                let mut posterior = Posterior::new(scratch, &offsets, len);
+                kernel.log_densities(&block, posterior.log_densities(self.k()));
+                let cutoff =
+                    if outputs.probabilities.is_empty() { Cutoff::Rounding } else { Cutoff::Underflow };
+                posterior.exponentiate(cutoff, &mut live);
+                if let Some(row) = posterior.impossible_row() {
+                    return Err(Error::Impossible { row: number(row) });
+                }
+                outputs.write(&mut posterior, &live);
+            }
+            Ok(())
+        })
+    }
+
+    /// Visits each of `blocks` with the log-densities of every term, before any exponential.
+    pub(crate) fn scan<F: Real>(
+        &self,
+        data: &Dataset<F>,
+        blocks: std::ops::Range<usize>,
+        mut visit: impl FnMut(usize, &mut Posterior<F>),
+    ) {
+        let (mut kernel, offsets) = (C::kernel(&self.component_refs()), self.log_weights());
+        with_scratch(Posterior::<F>::scratch_len(offsets.len(), BLOCK_ROWS), |scratch| {
+            for index in blocks {
+                let block = data.block(index);
+                let mut posterior = Posterior::new(scratch, &offsets, block.n_rows());
+                kernel.log_densities(&block, posterior.log_densities(self.k()));
+                if let Some(labels) = data.labels_of(index) {
+                    posterior.clamp(labels);
+                }
+                visit(index, &mut posterior);
+            }
+        });
+    }
+
+    /// ln p(row) for each row of `data`, in its order.
+    pub(crate) fn log_densities<F: Real>(&self, data: &Dataset<F>) -> Result<Vec<f64>> {
+        self.check_width(data.n_columns())?;
+        let piece = |blocks| {
+            let (mut densities, mut live) = (Vec::new(), vec![0.0; self.n_terms()]);
+            self.scan(data, blocks, |index, posterior| {
+                posterior.exponentiate(Cutoff::Rounding, &mut live);
+                simd::ln(posterior.total);
+                let rows = posterior.top.iter().zip(&*posterior.total).take(data.rows_of(index).len());
+                densities.extend(rows.map(|(&top, &rest)| (top + rest).wide()));
+            });
+            densities
+        };
+        Ok(crate::parallel::reduce(data.n_blocks(), self.row_cost(), &piece, &|left, right| {
+            [left, right].concat()
+        }))
+    }
+}

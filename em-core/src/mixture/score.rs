@@ -1,0 +1,132 @@
+//! How well a mixture explains data as a whole.
+
+use serde::{Deserialize, Serialize};
+
+use super::Mixture;
+use crate::error::same_length;
+use crate::{Cutoff, Dataset, MixtureComponent, Real, Result, Rows, Source, Statistics};
+
+/// A way to weigh fit against size. Lower is better for all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Criterion {
+    /// −2 ln L + p ln n.
+    #[default]
+    Bic,
+    /// −2 ln L + 2p.
+    Aic,
+    /// BIC − 2 Σ ln(each row's largest responsibility), which favours separate groups.
+    Icl,
+}
+
+/// The log-likelihood of a mixture, with what the information criteria need.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Score {
+    /// Σ weight × ln p(row), without any prior.
+    pub log_likelihood: f64,
+    /// The total weight of the rows.
+    pub n: f64,
+    /// The number of free parameters.
+    pub n_parameters: usize,
+    /// −Σ weight × ln(the row's largest responsibility).
+    pub doubt: f64,
+}
+
+impl Score {
+    pub(crate) fn new(statistics: &Statistics, n: f64, n_parameters: usize) -> Self {
+        Self { log_likelihood: statistics.log_likelihood, n, n_parameters, doubt: statistics.doubt }
+    }
+
+    /// The Bayesian information criterion.
+    pub fn bic(&self) -> f64 {
+        -2.0 * self.log_likelihood + self.n_parameters as f64 * self.n.ln()
+    }
+
+    /// Akaike's information criterion.
+    pub fn aic(&self) -> f64 {
+        -2.0 * self.log_likelihood + 2.0 * self.n_parameters as f64
+    }
+
+    /// The integrated completed likelihood, on the scale of BIC.
+    pub fn icl(&self) -> f64 {
+        self.bic() + 2.0 * self.doubt
+    }
+
+    /// The value of one criterion.
+    pub fn by(&self, criterion: Criterion) -> f64 {
+        match criterion {
+            Criterion::Bic => self.bic(),
+            Criterion::Aic => self.aic(),
+            Criterion::Icl => self.icl(),
+        }
+    }
+
+    /// The geometric mean of each row's largest responsibility: 1 when no row is in doubt.
+    pub fn certainty(&self) -> f64 {
+        (-self.doubt / self.n).exp()
+    }
+}
+
+/// Jensen's lower bound on the log-likelihood of parameters θ′, built at parameters θ.
+/// It touches the log-likelihood at θ′ = θ, and the M-step maximises it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bound {
+    /// Q(θ′ | θ) = Σᵢ Σⱼ rᵢⱼ ln π′ⱼ f′ⱼ(xᵢ): the expected complete-data log-likelihood.
+    pub q: f64,
+    /// −Σᵢ Σⱼ rᵢⱼ ln rᵢⱼ, for the responsibilities under θ.
+    pub entropy: f64,
+}
+
+impl Bound {
+    /// Q + entropy.
+    pub fn value(&self) -> f64 {
+        self.q + self.entropy
+    }
+}
+
+impl<C: MixtureComponent> Mixture<C> {
+    /// The log-likelihood of `rows` and the information criteria.
+    pub fn score<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Score> {
+        self.score_source(&Dataset::new(rows)?)
+    }
+
+    /// [`score`](Self::score) for data that is packed already or lies elsewhere.
+    pub fn score_source(&self, data: &dyn Source<C>) -> Result<Score> {
+        if self.noise.is_some() {
+            crate::fit::refuse_noise_with_missing(&data.summarize(0)?)?;
+        }
+        let statistics = self.expect(data)?;
+        Ok(Score::new(&statistics, statistics.weight(), self.n_parameters()))
+    }
+
+    /// Σ weight × ln p(row).
+    pub fn log_likelihood<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<f64> {
+        Ok(self.score(rows)?.log_likelihood)
+    }
+
+    /// The bound that this mixture's responsibilities put on the log-likelihood of `other`.
+    pub fn bound<'a, F: Real>(&self, other: &Self, rows: impl Into<Rows<'a, F>>) -> Result<Bound> {
+        let data = Dataset::new(rows)?;
+        same_length("terms", other.n_terms(), "terms of the first mixture", self.n_terms())?;
+        self.check_source(&data)?;
+        other.check_source(&data)?;
+        let (offsets, mut live) = (other.log_weights(), vec![0.0; self.n_terms()]);
+        let mut bound = Bound { q: 0.0, entropy: 0.0 };
+        other.scan(&data, 0..data.n_blocks(), |index, theirs| {
+            self.scan(&data, index..index + 1, |_, ours| {
+                ours.exponentiate(Cutoff::Rounding, &mut live);
+                for (at, row) in data.rows_of(index).enumerate() {
+                    for (j, offset) in offsets.iter().enumerate() {
+                        let cell = j * ours.top.len() + at;
+                        let r = (ours.terms[cell] / ours.total[at]).wide();
+                        if r > 0.0 {
+                            bound.q += data.weight(row) * r * (offset + theirs.terms[cell].wide());
+                            bound.entropy -= data.weight(row) * r * r.ln();
+                        }
+                    }
+                }
+            });
+        });
+        Ok(bound)
+    }
+}

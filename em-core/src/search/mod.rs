@@ -1,0 +1,368 @@
+//! The search for the best regular maximum: a race of varied starts, then moves of single
+//! components. It works on the survey's sample, within a budget that counts arithmetic and not
+//! time, so that its result is repeatable.
+
+mod moves;
+mod starts;
+
+use rayon::prelude::*;
+
+use self::moves::{Move, Pricer};
+pub(crate) use self::starts::{Ground, Kind};
+use crate::fit::{Goal, Problem, Ranked, Run};
+use crate::random::stream;
+use crate::{
+    Degenerate, Draw, Error, Family, Maximum, MixtureComponent, Observer, Progress, Result, Source, Stage,
+    Start, Stop,
+};
+
+/// The multiply-adds that the default effort may spend, however small the data.
+const LEAST_BUDGET: f64 = 1.2e9;
+
+/// On large data, the passes over all rows that the default effort is worth.
+const BUDGET_PASSES: f64 = 8.0;
+
+/// Starts that are raced at once.
+const FIELD: usize = 8;
+
+/// The passes after which a race drops its slower runners.
+const SPRINT: usize = 8;
+
+/// Where the final run begins.
+pub(crate) struct Found<C> {
+    pub run: Run<C>,
+    pub maxima: Vec<Maximum>,
+    /// Whether the search saw only a sample, which may have missed a small group.
+    pub refocus: bool,
+}
+
+impl<C> Found<C> {
+    pub fn given(run: Run<C>) -> Self {
+        Self { run, maxima: Vec::new(), refocus: false }
+    }
+}
+
+pub(crate) struct Search<'a, Fam: Family> {
+    problem: &'a Problem<Fam>,
+    ground: Ground,
+    best: Option<Ranked<Fam::Component>>,
+    maxima: Vec<Maximum>,
+    failure: Option<Error>,
+    /// Differences in the objective below this do not matter to the search.
+    tolerance: f64,
+    /// Passes over the sample: allowed, and spent.
+    budget: usize,
+    spent: usize,
+    starts: usize,
+    rounds: usize,
+    interrupted: bool,
+}
+
+impl<'a, Fam: Family> Search<'a, Fam> {
+    pub fn new(problem: &'a Problem<Fam>) -> Result<Self> {
+        let (survey, k) = (&problem.survey, problem.em.k);
+        let (rows, width, d) =
+            (survey.sample.n_rows() as f64, problem.broad.n_statistics(), problem.broad.n_columns());
+        let row_cost = problem.blank(1).row_cost() as f64 * k as f64;
+        // An M-step and its bookkeeping run far below the speed of the kernels.
+        let pass_cost = rows * row_cost + (k * (30_000 + width * (400 + 4 * d.min(width / d)))) as f64;
+        let allowance = LEAST_BUDGET.max(BUDGET_PASSES * survey.summary.rows as f64 * row_cost);
+        Ok(Self {
+            problem,
+            ground: Ground::new(problem, survey.sample.clone(), survey.unit)?,
+            best: None,
+            maxima: Vec::new(),
+            failure: None,
+            tolerance: survey.unit
+                * (2e-7 * rows * (k * width) as f64).clamp(5e-3, 0.05 * (k * width) as f64),
+            budget: (problem.em.effort * allowance / pass_cost) as usize,
+            spent: 0,
+            starts: 0,
+            rounds: 0,
+            interrupted: false,
+        })
+    }
+
+    /// Searches as the settings ask, and begins a run on all rows at the best that it met.
+    pub fn run(
+        mut self,
+        data: &dyn Source<Fam::Component>,
+        rival: Option<Run<Fam::Component>>,
+        observer: &mut Observer<Fam::Component>,
+    ) -> Result<Found<Fam::Component>> {
+        let (problem, em, survey) = (self.problem, &self.problem.em, &self.problem.survey);
+        let single = em.k == 1
+            || em.effort == 0.0
+            || em.steps.is_some()
+            || survey.summary.labelled == survey.summary.rows;
+        let (kind, tries) = match em.start {
+            Start::KMeans(tries) => (Some(Kind::KMeans), tries),
+            Start::Random(tries) => (Some(Kind::RandomRows), tries),
+            _ => (single.then_some(Kind::KMeans), 1),
+        };
+        if let (Some(kind), true) = (kind, tries == 1 || em.steps.is_some()) {
+            let groups = self.ground.partition(kind, em.k, &mut stream(em.seed, 0));
+            return Ok(Found::given(
+                problem.begin(problem.estimate_groups(&self.ground, &groups, em.k)?, data)?,
+            ));
+        }
+        self.finish(rival.into_iter().map(Ok).collect(), 500);
+        match kind {
+            Some(kind) => {
+                while self.starts < tries && self.show(observer) {
+                    let runs = self.launch(FIELD.min(tries - self.starts), |_| kind);
+                    self.finish(runs, 500);
+                }
+            }
+            None => self.explore(observer),
+        }
+
+        let best =
+            self.best.ok_or_else(|| self.failure.unwrap_or(Degenerate("no start gave a mixture").into()))?;
+        let exact = survey.is_whole() && survey.summary.epsilon == f64::EPSILON;
+        let mut run = if exact { Run::clone(&best.run) } else { problem.begin(best.run.at.mixture, data)? };
+        run.passes = if exact { 0 } else { run.passes } + if survey.is_whole() { self.spent } else { 0 };
+        run.stop = self.interrupted.then_some(Stop::Interrupted);
+        self.maxima.sort_by(|a, b| b.regular.cmp(&a.regular).then(b.objective.total_cmp(&a.objective)));
+        Ok(Found { run, maxima: self.maxima, refocus: kind.is_none() && !survey.is_whole() })
+    }
+
+    /// Alternates races and moves until the starts agree or the budget is spent.
+    fn explore(&mut self, observer: &mut Observer<Fam::Component>) {
+        let mut polished = None;
+        loop {
+            self.race();
+            let objective = |search: &Self| search.best.as_ref().map(Ranked::objective);
+            if objective(self) != polished {
+                self.polish(observer);
+                polished = objective(self);
+            }
+            let hopeful = self.best.is_none() && self.starts < 3 * FIELD;
+            if !self.show(observer)
+                || self.is_settled()
+                || (self.spent + 8 * SPRINT >= self.budget && !hopeful)
+            {
+                return;
+            }
+        }
+    }
+
+    /// Whether so many runs ended at the best maximum that a better one is unlikely to be in reach.
+    fn is_settled(&self) -> bool {
+        let Some(best) = self.best.as_ref().filter(|best| best.flaws.is_empty()) else { return false };
+        let at_best = self
+            .maxima
+            .iter()
+            .filter(|maximum| self.is_same(maximum, best))
+            .map(|maximum| maximum.times)
+            .sum::<usize>();
+        let effort = self.problem.em.effort;
+        let needed = |share: f64, starts: f64| {
+            at_best as f64 >= share * self.starts as f64 && self.starts as f64 >= starts * effort
+        };
+        needed(0.85, 16.0) || needed(0.4, 48.0) || at_best as f64 >= 24.0 * effort.max(1.0)
+    }
+
+    /// Sprints a field of new starts, and lets the leaders finish; all of them, if that is cheap.
+    fn race(&mut self) {
+        let field = (self.budget.saturating_sub(self.spent) / (6 * SPRINT)).clamp(2, FIELD) & !1;
+        let runs = self.launch(field, Kind::cycle);
+        let mut runners = self.advance(runs, SPRINT);
+        if self.budget < 100 * FIELD {
+            runners.truncate(field / 2);
+        }
+        self.finish(runners.into_iter().map(|runner| Ok(runner.run)).collect(), self.stride());
+    }
+
+    /// The most passes that one run may take to finish.
+    fn stride(&self) -> usize {
+        (self.budget / 16).clamp(SPRINT, 100)
+    }
+
+    fn launch(
+        &mut self,
+        count: usize,
+        kind: impl Fn(usize) -> Kind + Sync,
+    ) -> Vec<Result<Run<Fam::Component>>> {
+        let (problem, ground, em) = (self.problem, &self.ground, &self.problem.em);
+        let start = |index: usize| {
+            problem.begin_from(
+                ground,
+                &ground.partition(kind(index), em.k, &mut stream(em.seed, index as u64)),
+                em.k,
+            )
+        };
+        let runs = (self.starts..self.starts + count).into_par_iter().map(start).collect();
+        self.starts += count;
+        self.spent += 4 * count;
+        runs
+    }
+
+    /// Climbs each run for up to so many passes. Returns those that survive, best first.
+    fn advance(
+        &mut self,
+        runs: Vec<Result<Run<Fam::Component>>>,
+        passes: usize,
+    ) -> Vec<Ranked<Fam::Component>> {
+        let (problem, ground, goal) = (self.problem, &self.ground, Goal::rough(self.tolerance, passes));
+        let climb = |run: Result<Run<Fam::Component>>| {
+            let mut run = run?;
+            run.passes = 0;
+            problem.climb(&mut run, &ground.data, goal)?;
+            Ok(problem.rank(run, &ground.data, ground.unit))
+        };
+        let mut survivors = Vec::new();
+        for outcome in runs.into_par_iter().map(climb).collect::<Vec<_>>() {
+            self.spent += outcome.as_ref().map_or(SPRINT, |ranked| ranked.run.passes);
+            match outcome {
+                Ok(ranked) => survivors.push(ranked),
+                Err(error) => self.failure = Some(error),
+            }
+        }
+        Ranked::sort(&mut survivors);
+        survivors
+    }
+
+    /// Climbs the runs, records where they end, and keeps the best. Returns whether that changed.
+    fn finish(&mut self, runs: Vec<Result<Run<Fam::Component>>>, passes: usize) -> bool {
+        let mut improved = false;
+        for ranked in self.advance(runs, passes) {
+            if ranked.run.stop == Some(Stop::Converged) {
+                match self.maxima.iter().position(|maximum| self.is_same(maximum, &ranked)) {
+                    Some(known) => self.maxima[known].times += 1,
+                    None => self.maxima.push(Maximum {
+                        objective: ranked.objective(),
+                        times: 1,
+                        regular: ranked.flaws.is_empty(),
+                    }),
+                }
+            }
+            if self.best.as_ref().is_none_or(|best| ranked.beats(best, self.tolerance)) {
+                (self.best, improved) = (Some(ranked), true);
+            }
+        }
+        improved
+    }
+
+    fn is_same(&self, maximum: &Maximum, run: &Ranked<Fam::Component>) -> bool {
+        maximum.regular == run.flaws.is_empty()
+            && (maximum.objective - run.objective()).abs() <= 2.0 * self.tolerance
+    }
+
+    /// Moves components of the best run while that helps. A gain that chance cannot explain is
+    /// pursued even beyond the budget.
+    fn polish(&mut self, observer: &mut Observer<Fam::Component>) {
+        let (problem, k) = (self.problem, self.problem.em.k);
+        let significant = significance(problem) * self.ground.unit;
+        let (mut failures, last_round) = (0, self.rounds + 20 + k);
+        while let Some(best) = self.best.clone().filter(|_| self.rounds < last_round) {
+            let spare = self.spent < self.budget;
+            let moves = Pricer::new(problem, &self.ground, &best, self.rounds).moves(spare || k == 2);
+            self.rounds += 1;
+            self.spent += 4 + 60 / k;
+            let promising = Move::combine(&moves, if spare { self.tolerance } else { significant });
+            let alone =
+                if spare { (self.budget / 200).clamp(1, 4) } else { usize::from(promising.is_some()) };
+            let trials = promising
+                .filter(|all| all.promise > moves[0].promise)
+                .into_iter()
+                .chain(moves.into_iter().take(alone));
+            let begin = |next: Move<_>| {
+                problem.begin(next.apply(&best.run.at.mixture, &problem.em.fixed), &self.ground.data)
+            };
+            let runs = trials.collect::<Vec<_>>().into_par_iter().map(begin).collect();
+
+            let mut runners = self.advance(runs, if spare { SPRINT } else { SPRINT / 2 });
+            runners.retain(|runner| {
+                runner
+                    .beats(&best, if spare { -runner.run.outlook.remaining().min(significant) } else { 0.0 })
+            });
+            runners.truncate(2);
+            let improved =
+                self.finish(runners.into_iter().map(|runner| Ok(runner.run)).collect(), self.stride());
+            let leapt = self.best.as_ref().is_some_and(|now| now.beats(&best, significant));
+            failures = if leapt || (improved && spare) { 0 } else { failures + 1 };
+            if !self.show(observer) || failures >= if spare && k > 2 { 2 } else { 1 } {
+                return;
+            }
+        }
+    }
+
+    /// Shows the observer the best run. Returns whether to go on.
+    fn show(&mut self, observer: &mut Observer<Fam::Component>) -> bool {
+        if let Some(best) = self.best.as_ref().filter(|_| !self.interrupted) {
+            let stage = Stage::Search(self.starts + self.rounds);
+            self.interrupted =
+                observer(&Progress { stage, mixture: &best.run.at.mixture, objective: best.objective() })
+                    .is_break();
+        }
+        !self.interrupted
+    }
+}
+
+/// A gain in log-likelihood that one more component seldom makes by chance.
+fn significance<Fam: Family>(problem: &Problem<Fam>) -> f64 {
+    problem.broad.n_parameters() as f64 + 5.0
+}
+
+/// Looks for small groups that the search's sample missed: moves are priced on a new sample that
+/// favours the rows that `run` explains worst, and judged on all rows.
+pub(crate) fn refocus<Fam: Family>(
+    problem: &Problem<Fam>,
+    run: Run<Fam::Component>,
+    data: &dyn Source<Fam::Component>,
+    observer: &mut Observer<Fam::Component>,
+) -> Result<Run<Fam::Component>> {
+    let (survey, unit) = (&problem.survey, problem.survey.summary.unit());
+    let mut best = problem.rank(run, &survey.sample, unit);
+    for round in 0..problem.em.k {
+        let mixture = &best.run.at.mixture;
+        let mut densities = mixture.log_densities(&survey.sample)?;
+        let rare = densities.len() / 50;
+        let usual = *densities.select_nth_unstable_by(rare, f64::total_cmp).1;
+        let seed = crate::random::subseed(problem.em.seed, round as u64);
+        let sample = data
+            .sample(&Draw { rate: survey.rate, seed, surprising: Some((mixture.clone(), usual)) })?
+            .pack()?;
+        best.run.passes += 1;
+        let moves =
+            Pricer::new(problem, &Ground::new(problem, sample, unit)?, &best, round).moves(problem.em.k == 2);
+        let Some(next) = Move::combine(&moves, significance(problem) * survey.unit) else { break };
+
+        let trial = problem.begin(next.apply(mixture, &problem.em.fixed), data).and_then(|mut trial| {
+            problem.climb(&mut trial, data, Goal::rough(0.0, 2))?;
+            Ok(problem.rank(trial, &survey.sample, unit))
+        });
+        best.run.passes += 3;
+        let Some(Ranked { mut run, .. }) =
+            trial.ok().filter(|trial| trial.beats(&best, significance(problem) * unit))
+        else {
+            break;
+        };
+        run.passes = best.run.passes;
+        problem.climb_observed(&mut run, data, problem.final_goal(), observer)?;
+        let mut climbed = problem.rank(run, &survey.sample, unit);
+        if !climbed.beats(&best, 0.0) {
+            best.run.passes = climbed.run.passes;
+            break;
+        }
+        std::mem::swap(&mut best, &mut climbed);
+        if best.run.stop == Some(Stop::Interrupted) {
+            break;
+        }
+    }
+    Ok(best.run)
+}
+
+/// Matches `k` things to `k` others, cheapest `(cost, thing, other)` first; the rest go in order.
+pub(crate) fn pair_off(k: usize, mut offers: Vec<(f64, usize, usize)>) -> Vec<usize> {
+    offers.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut partners, mut taken) = (vec![None; k], vec![false; k]);
+    for (_, thing, other) in offers {
+        if partners[thing].is_none() && !taken[other] {
+            (partners[thing], taken[other]) = (Some(other), true);
+        }
+    }
+    let mut free = (0..k).filter(|&other| !taken[other]);
+    partners.into_iter().map(|partner| partner.or_else(|| free.next()).unwrap_or_default()).collect()
+}
