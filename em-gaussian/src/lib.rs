@@ -1,0 +1,35 @@
+//! Gaussian mixtures in one or many dimensions.
+//!
+//! [`Gaussian`] is the family: a covariance [`Structure`] and an optional prior. [`Normal`] is a
+//! fitted component. NaN cells get the exact conditional E-step.
+//!
+//! ```
+//! use em_core::Em;
+//! use em_gaussian::Gaussian;
+//!
+//! let heights = [158.0, 161.5, 163.0, 160.0, 165.5, 179.0, 183.5, 181.0, 177.5, 185.0];
+//! let fit = Em::new(Gaussian::full(), 2).fit(&heights)?;
+//! assert!((fit.mixture.components()[0].mean()[0] - 161.6).abs() < 1e-3);
+//! assert_eq!(fit.mixture.predict(&[162.0, 180.0])?, [0, 1]);
+//! # Ok::<(), em_core::Error>(())
+//! ```
+//!
+//! No ridge is added. A constant column, or one that others determine, is set apart, and a
+//! component that collapses is held at a floor; the fit's notices name both.
+
+mod columns;
+mod covariance;
+mod family;
+mod floor;
+mod kernels;
+mod marginal;
+mod missing;
+mod normal;
+mod prior;
+mod structure;
+mod sums;
+
+pub use covariance::Covariance;
+pub use family::Gaussian;
+pub use normal::Normal;
+pub use structure::Structure;
