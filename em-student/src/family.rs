@@ -1,0 +1,98 @@
+//! The Student t family.
+
+use em_core::{ColumnSummary, Degenerate, Family, Fixed, Flaw, Notice, Overview, Result, Summary, Tally};
+use em_gaussian::{Gaussian, Normal};
+
+use crate::Student;
+use crate::component::estimate_df;
+
+/// The degrees of freedom that an estimate starts from.
+const FIRST_DF: f64 = 10.0;
+
+/// The family of [`Student`]. Its parameters that can be fixed are `"mean"`, `"covariance"` (the
+/// scale) and `"df"`. The crate's front page has an example.
+#[derive(Clone, Debug)]
+pub struct StudentT {
+    gaussian: Gaussian,
+    df: Option<f64>,
+}
+
+impl StudentT {
+    /// Components whose scales have the structure and the prior of `gaussian`. Each estimates its
+    /// own degrees of freedom, from 1 to 200.
+    pub fn new(gaussian: Gaussian) -> Self {
+        Self { gaussian, df: None }
+    }
+
+    /// Gives every component these degrees of freedom.
+    pub fn df(self, df: f64) -> Self {
+        Self { df: Some(df), ..self }
+    }
+
+    fn estimates_df(&self, fixed: &Fixed, component: usize) -> bool {
+        self.df.is_none() && !fixed.holds("df", component)
+    }
+}
+
+fn normals<'a>(components: &[&'a Student]) -> Vec<&'a Normal> {
+    components.iter().map(|student| &student.normal).collect()
+}
+
+impl Family for StudentT {
+    type Component = Student;
+
+    fn broad(&self, summary: &Summary) -> Result<Student> {
+        Student::checked(self.gaussian.broad(summary)?, self.df.unwrap_or(FIRST_DF))
+    }
+
+    fn prepare(&mut self, data: &Overview, k: usize) -> Result<Vec<Notice>> {
+        self.gaussian.prepare(data, k)
+    }
+
+    fn adopt(&self, student: &Student) -> Result<Student> {
+        Student::checked(self.gaussian.adopt(&student.normal)?, self.df.unwrap_or(student.df))
+    }
+
+    fn coordinates(&self, columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
+        self.gaussian.coordinates(columns, row, out);
+    }
+
+    fn maximize(&self, tallies: &[Tally<Student>], fixed: &Fixed) -> Result<Vec<Student>, Degenerate> {
+        let scaled = tallies.iter().map(|own| {
+            (Tally { component: &own.component.normal, count: own.count, sums: &own.sums[2..] }, own.sums[0])
+        });
+        let (scaled, masses): (Vec<_>, Vec<_>) = scaled.unzip();
+        let student = |(j, (normal, tally)): (usize, (Normal, &Tally<Student>))| {
+            let estimated = tally.count > 0.0 && self.estimates_df(fixed, j);
+            Student::of(
+                normal,
+                if estimated { estimate_df(tally.sums[1] / tally.count) } else { tally.component.df },
+            )
+        };
+        Ok(self
+            .gaussian
+            .maximize_scaled(&scaled, &masses, fixed)?
+            .into_iter()
+            .zip(tallies)
+            .enumerate()
+            .map(student)
+            .collect())
+    }
+
+    fn n_parameters(&self, components: &[&Student], fixed: &Fixed) -> usize {
+        self.gaussian.n_parameters(&normals(components), fixed)
+            + (0..components.len()).filter(|&j| self.estimates_df(fixed, j)).count()
+    }
+
+    fn fixable(&self, student: &Student) -> Vec<&'static str> {
+        [self.gaussian.fixable(&student.normal), vec!["df"]].concat()
+    }
+
+    fn log_prior(&self, components: &[&Student]) -> f64 {
+        self.gaussian.log_prior(&normals(components))
+    }
+
+    fn flaw(&self, student: &Student, rows: f64) -> Option<Flaw> {
+        self.gaussian.flaw(&student.normal, rows)
+    }
+}
