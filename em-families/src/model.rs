@@ -1,0 +1,233 @@
+//! The model file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use em_core::{Error, Family, Fixed, Mixture, MixtureComponent, Noise, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{AnyComponent, Cells, Kind, Layout, Spec, Trials};
+
+/// The version of the model file that is written, and the newest that is read.
+pub const FORMAT: u64 = 1;
+
+/// The largest model file that is read: 1 GiB.
+pub const MAX_MODEL_BYTES: usize = 1 << 30;
+
+/// A mixture with all that is needed to apply it to a table. It reloads exactly.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    /// The family and its options.
+    pub spec: Spec,
+    /// The modelled columns, in the order of a row. A column of trials follows them and is not listed.
+    pub columns: Vec<String>,
+    /// For a column of levels, the value that each level number stands for. For a Bernoulli
+    /// column, those of 0 and 1. A column that is not here holds the numbers themselves.
+    pub levels: BTreeMap<String, Vec<String>>,
+    /// The name of each component, if it was fitted to labels.
+    pub labels: Option<Vec<String>>,
+    /// The mixture.
+    pub mixture: Mixture<AnyComponent>,
+}
+
+/// The keys of the file, in the order that they are written.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    format: u64,
+    family: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    covariance: Option<String>,
+    columns: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    families: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trials: Option<Trials>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    df: Option<f64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    prior: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    levels: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labels: Option<Vec<String>>,
+    n_parameters: Option<usize>,
+    weights: Vec<f64>,
+    components: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    noise: Option<Noise>,
+}
+
+fn invalid(problem: impl ToString) -> Error {
+    Error::parameter("model", problem.to_string())
+}
+
+impl Model {
+    /// A model with no levels or labels.
+    pub fn new(spec: Spec, columns: Vec<String>, mixture: Mixture<AnyComponent>) -> Result<Self> {
+        let model = Self { spec, columns, levels: BTreeMap::new(), labels: None, mixture };
+        model.check().map(|()| model)
+    }
+
+    /// The name of each cell of a row: the columns, then any column of trials.
+    pub fn row_names(&self) -> Vec<String> {
+        let trials = if let Some(Trials::Column(name)) = &self.spec.trials { Some(name) } else { None };
+        self.columns.iter().chain(trials.filter(|_| self.spec.uses(Kind::Binomial))).cloned().collect()
+    }
+
+    /// The model file.
+    pub fn to_json(&self) -> Value {
+        let (spec, mixture) = (&self.spec, &self.mixture);
+        let families = if let Layout::Mixed(kinds) = &spec.layout { Some(kinds) } else { None };
+        let write = |component: &AnyComponent| {
+            let mut parts = component.parts().into_iter().map(|(kind, _, json)| (kind.name(), json));
+            if families.is_some() { parts.collect() } else { parts.next().map_or(Value::Null, |part| part.1) }
+        };
+        serde_json::json!(File {
+            format: FORMAT,
+            family: spec.name().into(),
+            covariance: spec.has_covariance().then(|| spec.structure.to_string()),
+            columns: self.columns.clone(),
+            families: families.map(|kinds| kinds.iter().map(Kind::to_string).collect()),
+            trials: spec.trials.clone(),
+            df: spec.df,
+            prior: spec.prior,
+            levels: self.levels.clone(),
+            labels: self.labels.clone(),
+            n_parameters: Some(mixture.n_parameters()),
+            weights: mixture.weights().to_vec(),
+            components: mixture.components().iter().map(write).collect(),
+            noise: mixture.noise(),
+        })
+    }
+
+    /// Reads and checks a model file.
+    pub fn from_json(text: &str) -> Result<Self> {
+        Self::from_json_with(text, None)
+    }
+
+    /// Reads and checks a model file, with `trials` in place of any that it has.
+    pub fn from_json_with(text: &str, trials: Option<Trials>) -> Result<Self> {
+        let file = File::parse(text)?;
+        let spec = file.spec(trials)?;
+        let read = |(j, json): (usize, Value)| {
+            read_component(json, &spec).map_err(|error| match error {
+                Error::Parameter { problem, .. } => invalid(format!("component {j}: {problem}")),
+                other => other,
+            })
+        };
+        let components = file.components.into_iter().enumerate().map(read).collect::<Result<_>>()?;
+        let mixture = Mixture::with_noise(file.weights, components, file.noise)?;
+        let mut model =
+            Self { spec, columns: file.columns, levels: file.levels, labels: file.labels, mixture };
+        model.check()?;
+        let n_parameters = file.n_parameters.map_or_else(|| model.count_parameters(), Ok)?;
+        model.mixture = model.mixture.with_n_parameters(n_parameters);
+        Ok(model)
+    }
+
+    fn count_parameters(&self) -> Result<usize> {
+        let components: Vec<_> = self.mixture.components().iter().collect();
+        let weights = components.len() - 1 + usize::from(self.mixture.noise().is_some());
+        Ok(weights + self.spec.family()?.n_parameters(&components, &Fixed::default()))
+    }
+
+    /// Checks that the names, the levels and the mixture fit together.
+    pub fn check(&self) -> Result<()> {
+        let (names, first) = (self.row_names(), &self.mixture.components()[0]);
+        if self.columns.is_empty() || names.len() != first.n_columns() {
+            return Err(invalid(format!(
+                "it names {} columns, and its components have {}",
+                names.len(),
+                first.n_columns()
+            )));
+        }
+        let mut seen = BTreeSet::new();
+        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
+            return Err(invalid(format!("it names the column {name:?} twice")));
+        }
+        if matches!(&self.spec.layout, Layout::Mixed(kinds) if kinds.len() != self.columns.len()) {
+            return Err(invalid("it must give one of \"families\" for each column"));
+        }
+        if self.labels.as_ref().is_some_and(|labels| labels.len() != self.mixture.k()) {
+            return Err(invalid("it must give one of \"labels\" for each component"));
+        }
+        // The number of levels of each cell, for those that have any.
+        let mut counts = Vec::new();
+        for (kind, part, _) in first.parts() {
+            counts.extend((0..part.n_columns()).map(|column| match part {
+                AnyComponent::Categorical(answers) => (kind, Some(answers.levels()[column])),
+                _ => (kind, (kind.cells() == Cells::TwoValues).then_some(2)),
+            }));
+        }
+        if let Some(column) =
+            (0..self.columns.len()).find(|&column| counts[column].0 != self.spec.kind_of(column))
+        {
+            return Err(invalid(format!(
+                "the components do not model {:?} as {}",
+                names[column],
+                self.spec.kind_of(column)
+            )));
+        }
+        let counts: BTreeMap<_, _> =
+            names.iter().zip(counts).filter_map(|(name, count)| Some((name, count.1?))).collect();
+        match self
+            .levels
+            .iter()
+            .find(|(name, levels)| counts.get(name) != Some(&levels.iter().collect::<BTreeSet<_>>().len()))
+        {
+            Some((name, _)) => Err(invalid(format!(
+                "the levels of {name:?} must be distinct, one for each of its probabilities"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl File {
+    fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u64,
+        }
+        if text.len() > MAX_MODEL_BYTES {
+            return Err(invalid("the file is over the limit of 1 GiB"));
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        let Version { format } = serde_json::from_str(text)
+            .map_err(|error| invalid(format!("this is not a model file: {error}")))?;
+        if format != FORMAT {
+            return Err(invalid(format!(
+                "its format is {format} and this version reads {FORMAT}; upgrade em"
+            )));
+        }
+        serde_json::from_str(text).map_err(invalid)
+    }
+
+    fn spec(&self, trials: Option<Trials>) -> Result<Spec> {
+        let layout = match &self.families {
+            _ if !self.family.eq_ignore_ascii_case("mixed") => Layout::Single(self.family.parse()?),
+            Some(names) => Layout::Mixed(names.iter().map(|name| name.parse()).collect::<Result<_>>()?),
+            None => return Err(invalid("a mixed model must list the \"families\" of its columns")),
+        };
+        let structure = self.covariance.as_deref().unwrap_or("full").parse()?;
+        Ok(Spec {
+            layout,
+            structure,
+            trials: trials.or_else(|| self.trials.clone()),
+            df: self.df,
+            prior: self.prior,
+        })
+    }
+}
+
+fn read_component(mut json: Value, spec: &Spec) -> Result<AnyComponent> {
+    let mut take = |kind: Kind| match spec.layout {
+        Layout::Single(_) => Ok(json.take()),
+        Layout::Mixed(_) => json
+            .get_mut(kind.name())
+            .map(Value::take)
+            .ok_or_else(|| invalid(format!("it has no \"{kind}\" part"))),
+    };
+    spec.fold(|kind| kind.read(take(kind)?, spec), |product| AnyComponent::Mixed(product.into()))
+}
