@@ -1,0 +1,3 @@
+//! The `em` command.
+
+fn main() {}
