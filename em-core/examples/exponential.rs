@@ -4,8 +4,8 @@ use em_core::{Block, Degenerate, Em, Family, MixtureComponent, Parameter, Real, 
 
 /// f(x) = rate × exp(−rate × x).
 #[derive(Clone, Debug)]
-struct Exponential {
-    rate: f64,
+pub(crate) struct Exponential {
+    pub(crate) rate: f64,
 }
 
 impl MixtureComponent for Exponential {
@@ -40,7 +40,7 @@ impl MixtureComponent for Exponential {
 }
 
 #[derive(Clone)]
-struct Exponentials;
+pub(crate) struct Exponentials;
 
 impl Family for Exponentials {
     type Component = Exponential;
