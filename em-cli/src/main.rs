@@ -1,3 +1,80 @@
-//! The `em` command.
+//! The `em` command: arguments, files and reports. The statistics are in the libraries.
 
-fn main() {}
+mod apply;
+mod args;
+mod data;
+mod fit;
+mod model_file;
+mod output;
+mod report;
+
+use std::io::{self, ErrorKind};
+use std::panic;
+use std::process::ExitCode;
+use std::sync::Mutex;
+
+use anyhow::{Result, anyhow};
+use clap::{CommandFactory, Parser};
+
+use args::{Cli, Command};
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let Err(error) = without_panics(|| run(cli)) else {
+        return if fit::was_interrupted() { ExitCode::from(fit::INTERRUPTED) } else { ExitCode::SUCCESS };
+    };
+    // A reader that has seen enough, as `head` has, is no failure.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::error(&error.to_string());
+    ExitCode::FAILURE
+}
+
+fn run(cli: Cli) -> Result<()> {
+    if let Some(threads) = cli.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    }
+    match cli.command {
+        Command::Fit(args) => fit::run(&args),
+        Command::Predict(args) => apply::predict(&args),
+        Command::Score(args) => apply::score(&args),
+        Command::Impute(args) => apply::impute(&args),
+        Command::Sample(args) => apply::sample(&args),
+        Command::Demo(args) => demo(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "em", &mut script);
+            output::print(str::from_utf8(&script)?)
+        }
+    }
+}
+
+fn demo(args: &args::Demo) -> Result<()> {
+    let Some(name) = &args.name else {
+        let line = |topic: &em_demo::Topic| format!("  {:9} {}\n", topic.name, topic.summary);
+        let list: String = em_demo::LESSONS.iter().map(line).collect();
+        return output::print(&format!(
+            "Take a lesson with `em demo NAME`; add --plot FILE to draw it.\n\n{list}"
+        ));
+    };
+    let format = args.plot.as_ref().map(em_plot::Format::of).transpose()?;
+    let lesson = em_demo::run(name)?;
+    if let Some((path, format)) = args.plot.as_ref().zip(format) {
+        output::save(path, &lesson.figure.render(format)?)?;
+    }
+    output::print(&lesson.text)
+}
+
+/// Reports a panic only if it gets this far. The Parquet decoder panics on some damaged files, and the
+/// reader turns that into an error of its own.
+fn without_panics(run: impl FnOnce() -> Result<()>) -> Result<()> {
+    static LAST: Mutex<String> = Mutex::new(String::new());
+    panic::set_hook(Box::new(|panic| drop(LAST.lock().map(|mut last| *last = panic.to_string()))));
+    panic::catch_unwind(panic::AssertUnwindSafe(run)).unwrap_or_else(|_| {
+        Err(anyhow!(
+            "this is a bug in em: {}",
+            LAST.lock().map(|last| last.replace('\n', " ")).unwrap_or_default()
+        ))
+    })
+}

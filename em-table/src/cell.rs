@@ -40,7 +40,8 @@ pub(crate) fn fold(text: &str) -> String {
     trim(text).nfkc().collect::<String>().to_lowercase()
 }
 
-pub(crate) fn is_missing(text: &str) -> bool {
+/// Whether a cell is empty, or is one of the words that stand for a missing value.
+pub fn is_missing(text: &str) -> bool {
     let text = trim(text);
     ["", "NA", "NaN", "N/A", "null", "?"].iter().any(|word| word.eq_ignore_ascii_case(text))
 }

@@ -125,7 +125,8 @@ fn counts_rows(values: impl Iterator<Item = f64> + Clone) -> bool {
     values.clone().zip(values.skip(1)).all(|(above, value)| above.fract() == 0.0 && value - above == 1.0)
 }
 
-fn tells_rows_apart(mut values: impl Iterator<Item = f64> + Clone) -> bool {
+fn tells_rows_apart(values: impl Iterator<Item = f64> + Clone) -> bool {
+    let mut values = values.filter(|value| !value.is_nan());
     let mut seen = HashSet::new();
     // Sorted IDs, the usual kind, need no memory to check.
     values.clone().all(|value| value.fract() == 0.0)

@@ -37,12 +37,12 @@ mod totals;
 mod writer;
 
 pub use batch::{Batch, Place};
-pub use cell::Flaw;
+pub use cell::{Flaw, is_missing};
 pub use choice::{Choice, Defaults, Reason};
 pub use column::{Column, Kind};
 pub use error::{Error, Result};
 pub use files::{same_file, write_atomically};
-pub use printable::printable;
+pub use printable::{printable, quoted};
 pub use reader::{Batches, Reader};
 pub use selection::Selection;
 pub use text::Dialect;

@@ -72,9 +72,13 @@ impl Piece {
             value: cell(column).shown(),
             flaw,
         };
+        let is_weightless =
+            plan.selection.weights.is_some_and(|column| cell(column).number(plan.decimal_comma) == Ok(0.0));
         for (&(column, ref levels), spellings) in plan.selection.values.iter().zip(&mut self.spellings) {
             let value = match levels {
+                None if is_weightless => cell(column).number(plan.decimal_comma).or(Ok(f64::NAN)),
                 None => cell(column).number(plan.decimal_comma),
+                Some(_) if is_weightless => Ok(intern(spellings, "") as f64),
                 Some(_) => cell(column).text().map(|text| intern(spellings, &text) as f64),
             };
             self.batch.values.push(value.map_err(|flaw| bad(column, flaw))?);

@@ -25,7 +25,7 @@ fn is_control(c: char) -> bool {
 }
 
 /// A name or value as a message quotes it: printable, and cut short if it is long.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     match text.char_indices().nth(60) {
         Some((end, _)) => format!("'{}…'", printable(&text[..end])),
         None => format!("'{}'", printable(text)),

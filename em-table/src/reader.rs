@@ -1,7 +1,8 @@
 //! Opening a table and streaming its rows.
 
+use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek};
 use std::path::Path;
 
 use crate::input::{Input, Stream};
@@ -30,11 +31,16 @@ impl Reader {
         if path.as_ref() == Path::new("-") {
             return Self::from_read(io::stdin());
         }
-        let file = File::open(path)?;
+        Self::from_file(File::open(path)?)
+    }
+
+    /// Reads an open file from its beginning.
+    pub fn from_file(mut file: File) -> Result<Self> {
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Self::from_read(file);
         }
+        file.rewind()?;
         Self::start(Box::new(file.try_clone()?), Some(file), Some(metadata.len()))
     }
 
@@ -97,6 +103,16 @@ impl Reader {
     /// ```
     pub fn find(&self, name: &str) -> Result<usize> {
         column::find(&self.columns, name)
+    }
+
+    /// [`find`](Self::find) for many names, without a search of every column for each.
+    pub fn find_all<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<Vec<usize>> {
+        let mut unique = HashMap::new();
+        for (i, column) in self.columns.iter().enumerate() {
+            unique.entry(column.name.as_str()).and_modify(|position| *position = None).or_insert(Some(i));
+        }
+        let find = |name| unique.get(name).copied().flatten().map_or_else(|| self.find(name), Ok);
+        names.into_iter().map(find).collect()
     }
 
     /// Starts reading the selected columns. Reading panics if one of them is out of range.

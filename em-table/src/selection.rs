@@ -24,6 +24,7 @@ pub struct Selection {
     /// The columns that become numbers, with a dictionary if they are levels.
     pub(crate) values: Vec<(usize, Option<Levels>)>,
     pub(crate) verbatim: Vec<usize>,
+    pub(crate) weights: Option<usize>,
 }
 
 impl Selection {
@@ -36,6 +37,11 @@ impl Selection {
     pub fn numbers(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
         self.values.extend(columns.into_iter().map(|column| (column, None)));
         self
+    }
+
+    /// Reads a column of row weights as numbers. In a row of weight 0, bad cells and levels are missing.
+    pub fn weights(self, column: usize) -> Self {
+        Self { weights: Some(column), ..self.numbers([column]) }
     }
 
     /// Reads columns as levels 0, 1, 2, … in order of first appearance, with NaN for a missing cell.

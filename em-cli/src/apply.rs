@@ -1,0 +1,175 @@
+//! The commands that apply a saved model. All of them stream.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, ensure};
+use em_core::{Dataset, Score};
+use em_families::{Cells, Model};
+use em_table::{Dialect, Row, Writer, is_missing};
+
+use crate::args::{self, Saved};
+use crate::data::{Chunk, Input, Schema, expand};
+use crate::{model_file, output, report};
+
+/// The cells that `sample` draws at a time.
+const SAMPLE_CELLS: usize = 1 << 20;
+
+impl Saved {
+    /// Loads the model, once it is sure that `output` replaces neither it nor the `data`.
+    fn load(&self, data: &[PathBuf], output: Option<&PathBuf>) -> Result<Model> {
+        output::check_paths(output, data.iter().chain([&self.model]))?;
+        model_file::load(&self.model, self.trials.as_ref())
+    }
+}
+
+/// The result of a library call on a chunk's rows, with any error placed in the file.
+fn placed<T>(result: em_core::Result<T>, schema: &Schema, chunk: &Chunk) -> Result<T> {
+    result.map_err(|error| schema.explain(error, |row| chunk.place(row)))
+}
+
+pub fn predict(args: &args::Predict) -> Result<()> {
+    let model = args.saved.load(&args.data, args.output.as_ref())?;
+    let (mut schema, k) = (Schema::of(&model), model.mixture.k());
+    let probabilities =
+        (0..k).map(|j| format!("p_{j}")).chain(model.mixture.noise().map(|_| "p_noise".into()));
+    let results = ["component".into()].into_iter().chain(probabilities).chain(["log_density".into()]);
+    let mut results = Some(results.chain(model.labels.as_ref().map(|_| "label".into())));
+
+    let write = |out: &mut dyn Write| {
+        let mut writer = Writer::new(out, Dialect::default());
+        for input in args.data.iter().map(|path| Input::once(path)) {
+            let reader = input.open()?;
+            let kept = expand(&args.keep, &input, &reader)?;
+            let names: Vec<String> =
+                kept.iter().map(|&column| reader.columns()[column].name.clone()).collect();
+            schema.read(&input, reader, kept, |schema, chunk| {
+                let found = placed(model.mixture.predict_all(chunk.cells.rows()), schema, &chunk)?;
+                if let Some(results) = results.take() {
+                    writer.header(names.iter().cloned().chain(results))?;
+                }
+                Ok(writer.rows(chunk.cells.n_rows(), |i, row| {
+                    (0..names.len()).for_each(|column| row.text(chunk.batch.text(i, column)));
+                    let component = found.components[i];
+                    if component < k {
+                        row.integer(component)
+                    } else {
+                        row.text("noise")
+                    }
+                    found.probabilities.row(i).iter().for_each(|&p| row.float(p));
+                    row.float(found.log_densities[i]);
+                    model
+                        .labels
+                        .iter()
+                        .for_each(|labels| row.text(labels.get(component).map_or("", String::as_str)));
+                })?)
+            })?;
+        }
+        Ok(())
+    };
+    output::write(args.output.as_deref(), write)?;
+    schema.notices().for_each(|notice| output::notice(&notice));
+    Ok(())
+}
+
+pub fn score(args: &args::Score) -> Result<()> {
+    let model = args.saved.load(&args.data, None)?;
+    let mut schema = Schema::of(&model).weighted(args.weights.as_deref());
+    let mut total =
+        Score { log_likelihood: 0.0, n: 0.0, n_parameters: model.mixture.n_parameters(), doubt: 0.0 };
+    for input in args.data.iter().map(|path| Input::once(path)) {
+        schema.read(&input, input.open()?, Vec::new(), |schema, chunk| {
+            let rows = placed(Dataset::new(chunk.cells.rows()), schema, &chunk)?;
+            if rows.n_rows() > 0 {
+                let part = placed(model.mixture.score_source(&rows), schema, &chunk)?;
+                total.log_likelihood += part.log_likelihood;
+                total.n += part.n;
+                total.doubt += part.doubt;
+            }
+            Ok(())
+        })?;
+    }
+    ensure!(total.n > 0.0, "there is nothing to score; give at least one row with a weight above 0");
+    let notices: Vec<String> = schema.notices().collect();
+    notices.iter().for_each(|notice| output::notice(notice));
+    output::print(&report::score(&total, &notices, args.json))
+}
+
+pub fn impute(args: &args::Impute) -> Result<()> {
+    let model = args.saved.load(std::slice::from_ref(&args.data), args.output.as_ref())?;
+    let (mut schema, input) = (Schema::of(&model), Input::once(&args.data));
+    let reader = input.open()?;
+    let (columns, dialect) = (reader.columns().to_vec(), reader.dialect());
+    let mut header = reader.has_header().then(|| columns.iter().map(|column| &column.heading));
+    // For each column of the file, its place among the modelled ones.
+    let mut places = vec![None; columns.len()];
+    let positions = schema.find(&input, &reader)?.into_iter().take(model.columns.len());
+    positions.enumerate().for_each(|(place, position)| places[position] = Some(place));
+
+    output::write(args.output.as_deref(), |out| {
+        let mut writer = Writer::new(out, dialect);
+        schema.read(&input, reader, (0..columns.len()).collect(), |schema, chunk| {
+            let filled = placed(model.mixture.impute(chunk.cells.rows()), schema, &chunk)?;
+            header.take().map(|header| writer.header(header)).transpose()?;
+            Ok(writer.rows(chunk.cells.n_rows(), |i, row| {
+                for (position, place) in places.iter().enumerate() {
+                    let text = chunk.batch.text(i, position);
+                    match place.filter(|_| is_missing(text)) {
+                        Some(column) => {
+                            write_cell(row, &model, column, filled[i * chunk.cells.width + column])
+                        }
+                        None => row.text(text),
+                    }
+                }
+            })?)
+        })
+    })?;
+    schema.notices().for_each(|notice| output::notice(&notice));
+    Ok(())
+}
+
+pub fn sample(args: &args::Sample) -> Result<()> {
+    let model = args.saved.load(&[], args.output.as_ref())?;
+    let width = model.columns.len();
+    ensure!(
+        model.row_names().len() == width,
+        "the model's trials are in a column; give a number with --trials"
+    );
+    let draw = |n, seed| model.mixture.sample(n, seed).map_err(|error| anyhow!("{error}"));
+    draw(1, args.seed)?;
+    if model.mixture.noise().is_some() {
+        output::notice("noise has no location, so the rows come from the components alone");
+    }
+    output::write(args.output.as_deref(), |out| {
+        let mut writer = Writer::new(out, Dialect::default());
+        writer.header(
+            model.columns.iter().map(String::as_str).chain(args.with_component.then_some("component")),
+        )?;
+        let step = (SAMPLE_CELLS / width).max(1);
+        for (part, first) in (0u64..).zip((0..args.n).step_by(step)) {
+            // A large odd stride keeps the parts of one seed apart from those of the next.
+            let seed = args.seed.wrapping_add(part.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            let drawn = draw(step.min(args.n - first), seed)?;
+            writer.rows(drawn.components.len(), |i, row| {
+                (0..width)
+                    .for_each(|column| write_cell(row, &model, column, drawn.cells[i * width + column]));
+                if args.with_component {
+                    row.integer(drawn.components[i]);
+                }
+            })?;
+        }
+        Ok(())
+    })
+}
+
+/// Writes a value of one of the model's columns as the data would hold it.
+fn write_cell(row: &mut Row, model: &Model, column: usize, value: f64) {
+    match model.spec.kind_of(column).cells() {
+        Cells::Measurements => row.float(value),
+        _ if value.fract() != 0.0 => row.float(value),
+        _ => match model.levels.get(&model.columns[column]) {
+            Some(levels) => row.text(&levels[value as usize]),
+            None => row.integer(value as i128),
+        },
+    }
+}

@@ -1,0 +1,247 @@
+//! The commands and their options. Doc comments here are the help text.
+
+mod values;
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+use em_core::Criterion;
+use em_families::{Kind, Trials};
+
+pub use values::{Family, Fix, Structures};
+
+/// Fits mixture models by expectation-maximization, and applies them
+#[derive(Parser)]
+#[command(
+    name = "em",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  em demo coins                           see how EM works
+  em fit data.csv -k 2                    fit two Gaussians
+  em fit data.csv -k 1..9 -o model.json   choose k, and save the model
+  em predict model.json new.csv           assign new rows to components"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Threads to use; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "T", display_order = 100, value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Fit a mixture to the rows of one or more files
+    Fit(Box<Fit>),
+    /// Write each row's component, probabilities and log-density as CSV
+    Predict(Predict),
+    /// Measure how well a model explains data
+    Score(Score),
+    /// Fill the missing cells of a file
+    Impute(Impute),
+    /// Draw rows from a model
+    Sample(Sample),
+    /// List the lessons on EM, or take one
+    Demo(Demo),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(em completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  em fit faithful.csv -k 2 --plot fit.svg
+  em fit iris.csv -k 1..9 --covariance all -o model.json
+  em fit faithful.csv -k 2 --bootstrap 999
+  em fit coins.csv -k 2 --family binomial --columns heads --trials 10
+  em fit survey.csv -k 3 --family mixed --column-family visits=poisson
+  em fit part-*.parquet -k 20 --memory 2G --checkpoint run.json")]
+pub struct Fit {
+    /// CSV, TSV, .npy or Parquet files, matched by column name; - is standard input
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
+    /// Number of components, or a range such as 1..9 to choose from
+    #[arg(short, value_parser = values::range, required_unless_present_any = ["start", "labels"])]
+    pub k: Option<RangeInclusive<usize>>,
+
+    /// Columns to model [default: all that the family can]
+    #[arg(long, value_name = "A,B", help_heading = "Data")]
+    pub columns: Vec<String>,
+    /// Column that says how many times each row counts
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    pub weights: Option<String>,
+    /// Column of known components; an empty cell is unknown
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    pub labels: Option<String>,
+    /// Trials of binomial counts: a number or a column
+    #[arg(long, value_name = "N|COLUMN", value_parser = values::trials, help_heading = "Data")]
+    pub trials: Option<Trials>,
+
+    /// Distribution of the components [default: gaussian]
+    #[arg(long, value_name = "F", ignore_case = true, value_parser = values::family(), help_heading = "Model")]
+    pub family: Option<Family>,
+    /// Family of a column in a mixed model, where numbers are otherwise gaussian and text categorical
+    #[arg(long, value_name = "COLUMN=F", value_delimiter = ',', value_parser = values::column_family, help_heading = "Model")]
+    pub column_family: Vec<(String, Kind)>,
+    /// full, diagonal, spherical, tied or a code from EII to VVV; a list, or all, to choose from [default: full]
+    #[arg(long, value_name = "C", value_parser = values::structures, help_heading = "Model")]
+    pub covariance: Option<Structures>,
+    /// Degrees of freedom of student-t [default: estimated]
+    #[arg(long, value_name = "NU", help_heading = "Model")]
+    pub df: Option<f64>,
+    /// Put a weak conjugate prior on the components
+    #[arg(long, help_heading = "Model")]
+    pub prior: bool,
+    /// Put a Dirichlet prior on the weights, worth A - 1 rows for each component
+    #[arg(long, value_name = "A", help_heading = "Model")]
+    pub weight_prior: Option<f64>,
+    /// Keep parameters as they start, in all components (weights,mean) or in some (mean=0,2)
+    #[arg(long, value_name = "NAMES", value_parser = values::fix, help_heading = "Model")]
+    pub fix: Vec<Fix>,
+    /// Add uniform noise for outliers, spread over the box that holds the data
+    #[arg(long, help_heading = "Model")]
+    pub noise: bool,
+    /// Add uniform noise of density 1/V
+    #[arg(long, value_name = "V", help_heading = "Model")]
+    pub noise_volume: Option<f64>,
+
+    /// What chooses among models
+    #[arg(long, value_name = "C", default_value = "bic", ignore_case = true, value_parser = values::criterion(), help_heading = "Inference")]
+    pub criterion: Criterion,
+    /// Standard errors and 95% intervals from N resamples
+    #[arg(long, value_name = "N", value_parser = values::replicates(), conflicts_with = "steps", help_heading = "Inference")]
+    pub bootstrap: Option<usize>,
+    /// Test each k up to the chosen one against k + 1, on N simulated data sets
+    #[arg(long, value_name = "N", value_parser = values::replicates(), help_heading = "Inference",
+        conflicts_with_all = ["labels", "prior", "weight_prior", "noise", "noise_volume", "start", "steps"])]
+    pub ratio_test: Option<usize>,
+
+    /// Start from this model, with its columns and options; no search
+    #[arg(long, value_name = "MODEL", help_heading = "Run")]
+    pub start: Option<PathBuf>,
+    /// Take exactly N plain EM steps
+    #[arg(long, value_name = "N", conflicts_with_all = ["tolerance", "max_passes", "checkpoint"], help_heading = "Run")]
+    pub steps: Option<usize>,
+    /// Scale of the search, from 0 (one run from k-means) to 1000
+    #[arg(long, value_name = "E", default_value_t = 1.0, help_heading = "Run")]
+    pub effort: f64,
+    /// Stop when the log-likelihood is projected to gain less [default: 1e-5, more on large data]
+    #[arg(long, value_name = "GAIN", help_heading = "Run")]
+    pub tolerance: Option<f64>,
+    /// Most passes over the data after the search [default: 10000]
+    #[arg(long, value_name = "N", help_heading = "Run")]
+    pub max_passes: Option<usize>,
+    /// Seed of every random choice
+    #[arg(long, value_name = "S", default_value_t = 0, help_heading = "Run")]
+    pub seed: u64,
+    /// Hold and compute the rows in single precision
+    #[arg(long, help_heading = "Run")]
+    pub f32: bool,
+    /// Memory to stay within, such as 500M or 2G; larger data is streamed [default: what is available]
+    #[arg(long, value_name = "SIZE", value_parser = values::size, help_heading = "Run")]
+    pub memory: Option<u64>,
+    /// Save progress here, and resume from it if it exists
+    #[arg(long, value_name = "FILE", help_heading = "Run")]
+    pub checkpoint: Option<PathBuf>,
+
+    /// Save the model
+    #[arg(short, long, value_name = "MODEL", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// Draw the fit, as .svg or .png
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub plot: Option<PathBuf>,
+    /// Report as JSON
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// Report every parameter, however many there are
+    #[arg(long, help_heading = "Output")]
+    pub long: bool,
+}
+
+/// A saved model.
+#[derive(Args)]
+pub struct Saved {
+    /// A model file, as `em fit -o` writes
+    pub model: PathBuf,
+    /// Trials of binomial counts, in place of the model's
+    #[arg(long, value_name = "N|COLUMN", value_parser = values::trials)]
+    pub trials: Option<Trials>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  em predict model.json patients.csv --keep id,name -o groups.csv")]
+pub struct Predict {
+    #[command(flatten)]
+    pub saved: Saved,
+    /// Files with the model's columns; - is standard input
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
+    /// Columns to copy to the output, such as identifiers
+    #[arg(long, value_name = "A,B")]
+    pub keep: Vec<String>,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  em score model.json held-out.csv --json")]
+pub struct Score {
+    #[command(flatten)]
+    pub saved: Saved,
+    /// Files with the model's columns; - is standard input
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
+    /// Column that says how many times each row counts
+    #[arg(long, value_name = "COLUMN")]
+    pub weights: Option<String>,
+    /// Report as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  em impute model.json gaps.csv -o filled.csv")]
+pub struct Impute {
+    #[command(flatten)]
+    pub saved: Saved,
+    /// A file with the model's columns; - is standard input
+    pub data: PathBuf,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  em sample model.json -n 1000 --seed 7 -o simulated.csv")]
+pub struct Sample {
+    #[command(flatten)]
+    pub saved: Saved,
+    /// Number of rows
+    #[arg(short)]
+    pub n: usize,
+    /// Seed of the draws
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    pub seed: u64,
+    /// Add a last column with the component that each row came from
+    #[arg(long)]
+    pub with_component: bool,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  em demo heights --plot heights.png")]
+pub struct Demo {
+    /// The lesson; without it, the list
+    #[arg(value_parser = values::lesson())]
+    pub name: Option<String>,
+    /// Draw the lesson, as .svg or .png
+    #[arg(long, value_name = "FILE", requires = "name")]
+    pub plot: Option<PathBuf>,
+}

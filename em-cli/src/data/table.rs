@@ -1,0 +1,191 @@
+//! The data of a fit: in memory if it fits, and otherwise read again at each pass.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::marker::PhantomData;
+
+use anyhow::{Error, Result, anyhow, bail, ensure};
+use em_core::{Dataset, Pieces, Real, Source};
+use em_families::AnyComponent;
+
+use super::memory::room_for_rows;
+use super::{Cells, Chunk, Input, Schema};
+
+/// Chunks in memory are joined into pieces of about this many cells, which keep many threads busy.
+const PIECE_CELLS: usize = 1 << 22;
+
+/// Files that have been read through once, so that their size and their levels are known.
+pub struct Table {
+    pub inputs: Vec<Input>,
+    pub schema: Schema,
+    pub n_rows: usize,
+    pub is_streamed: bool,
+}
+
+/// Visits the rows of several inputs, with the number of each chunk's first row.
+fn scan(
+    schema: &mut Schema,
+    inputs: &[Input],
+    mut visit: impl FnMut(usize, Chunk) -> Result<()>,
+) -> Result<usize> {
+    let mut next = 0;
+    for input in inputs {
+        schema.read(input, input.open()?, Vec::new(), |_, chunk| {
+            let first = next;
+            next += chunk.cells.n_rows();
+            visit(first, chunk)
+        })?;
+    }
+    Ok(next)
+}
+
+impl Table {
+    /// Reads the inputs. Their rows come back too if they fit in `memory`, or else in what is available.
+    pub fn read(inputs: Vec<Input>, mut schema: Schema, memory: Option<u64>) -> Result<(Self, Vec<Cells>)> {
+        // A wrong name in the last file should not wait for the others to be read.
+        inputs.iter().skip(1).try_for_each(|input| schema.find(input, &input.open()?).map(drop))?;
+        // Beside its cells, a row may have a label and a place in the order of missing cells.
+        let row_bytes = size_of::<f64>() * (schema.fields.len() + 1);
+        let (mut room, mut held) = (None, Some(Vec::new()));
+        let n_rows = scan(&mut schema, &inputs, |first, chunk| {
+            // The room is measured once the reader's threads have taken their share of the address space.
+            let room = *room.get_or_insert_with(|| room_for_rows(memory));
+            held.take_if(|_| ((first + chunk.cells.n_rows()) * row_bytes) as u64 > room);
+            held.iter_mut().zip([chunk.cells]).for_each(|(held, cells)| held.push(cells));
+            Ok(())
+        })?;
+
+        let (is_streamed, mut held) = (held.is_none(), held.unwrap_or_default());
+        for (at, field) in schema.fields.iter_mut().enumerate() {
+            let Some(numbers) = field.settle() else { continue };
+            for cells in &mut held {
+                if at < cells.width {
+                    let column = cells.values[at..].iter_mut().step_by(cells.width);
+                    column.filter(|cell| !cell.is_nan()).for_each(|cell| *cell = numbers[*cell as usize]);
+                } else {
+                    cells
+                        .labels
+                        .iter_mut()
+                        .flatten()
+                        .flatten()
+                        .for_each(|label| *label = numbers[*label] as usize);
+                }
+            }
+        }
+        Ok((Self { inputs, schema, n_rows, is_streamed }, held))
+    }
+
+    /// Reads the inputs again.
+    fn scan(&self, visit: impl FnMut(usize, Chunk) -> Result<()>) -> Result<()> {
+        let n_rows = scan(&mut self.schema.clone(), &self.inputs, visit)?;
+        ensure!(
+            n_rows == self.n_rows,
+            "the data changed from {} rows to {n_rows} during the fit; fit a copy",
+            self.n_rows
+        );
+        Ok(())
+    }
+
+    /// What the driver runs its passes on, in precision `F`. `held` is what [`read`](Self::read) returned.
+    pub fn source<F: Real>(&self, held: Vec<Cells>) -> Result<Box<dyn Source<AnyComponent> + '_>> {
+        if self.is_streamed {
+            return Ok(Box::new(Streamed::<F>(self, PhantomData)));
+        }
+        let (mut pieces, mut first, mut held) = (Vec::new(), 0, held.into_iter());
+        while let Some(mut piece) = held.next() {
+            while piece.values.len() < PIECE_CELLS
+                && let Some(more) = held.next()
+            {
+                piece.extend(&more, 0..more.n_rows());
+            }
+            pieces.push(pack::<F>(&piece, first).map_err(|error| self.explain(error))?);
+            first += piece.n_rows();
+        }
+        Ok(Box::new(Held(pieces)))
+    }
+
+    /// All rows, or about `most` of them taken at random.
+    pub fn gather(&self, most: usize) -> Result<Cells> {
+        let (mut gathered, share) = (Cells::default(), most as f64 / self.n_rows as f64);
+        let is_taken = |row: usize| {
+            let mut hasher = DefaultHasher::new();
+            row.hash(&mut hasher);
+            hasher.finish() as f64 <= share * u64::MAX as f64
+        };
+        self.scan(|first, Chunk { cells, .. }| {
+            let taken = (0..cells.n_rows()).filter(|row| is_taken(first + row));
+            taken.for_each(|row| gathered.extend(&cells, row..row + 1));
+            Ok(())
+        })?;
+        Ok(gathered)
+    }
+
+    /// A hash of every cell that is read, and of what the cells stand for.
+    pub fn fingerprint(&self) -> Result<u64> {
+        let mut hasher = DefaultHasher::new();
+        self.schema.fields.iter().for_each(|field| (&field.name, &field.levels).hash(&mut hasher));
+        self.scan(|_, Chunk { cells, .. }| {
+            cells
+                .values
+                .iter()
+                .chain(cells.weights.iter().flatten())
+                .for_each(|x| x.to_bits().hash(&mut hasher));
+            cells.labels.iter().flatten().for_each(|label| label.hash(&mut hasher));
+            Ok(())
+        })?;
+        Ok(hasher.finish())
+    }
+
+    /// An error of the libraries, with the file, line and column that it is about.
+    pub fn explain(&self, error: em_core::Error) -> Error {
+        self.schema.explain(error, |row| {
+            let mut place = format!("data row {}", row + 1);
+            let _stopped = self.scan(|first, chunk| {
+                if row < first + chunk.cells.n_rows() {
+                    place = chunk.place(row - first);
+                    bail!("found");
+                }
+                Ok(())
+            });
+            place
+        })
+    }
+}
+
+fn pack<F: Real>(cells: &Cells, first: usize) -> em_core::Result<Dataset<F>> {
+    let narrowed;
+    let values = match (&cells.values as &dyn std::any::Any).downcast_ref::<Vec<F>>() {
+        Some(values) => values,
+        None => {
+            narrowed = cells.values.iter().map(|&value| F::of(value)).collect();
+            &narrowed
+        }
+    };
+    let piece = Dataset::new(cells.rows_with(values)).map_err(|error| error.map_row(|row| first + row))?;
+    Ok(piece.starting_at(first))
+}
+
+struct Held<F>(Vec<Dataset<F>>);
+
+impl<F: Real> Pieces for Held<F> {
+    type Real = F;
+
+    fn for_each(&self, visit: &mut dyn FnMut(&Dataset<F>) -> em_core::Result<()>) -> em_core::Result<()> {
+        self.0.iter().try_for_each(visit)
+    }
+}
+
+struct Streamed<'a, F>(&'a Table, PhantomData<F>);
+
+impl<F: Real> Pieces for Streamed<'_, F> {
+    type Real = F;
+
+    fn for_each(&self, visit: &mut dyn FnMut(&Dataset<F>) -> em_core::Result<()>) -> em_core::Result<()> {
+        let read = self.0.scan(|first, chunk| {
+            let piece = pack(&chunk.cells, first);
+            drop(chunk);
+            piece.and_then(|piece| visit(&piece)).map_err(|error| anyhow!(error))
+        });
+        // The driver recovers from some of its own errors, so it gets them back as they were.
+        read.map_err(|error| error.downcast().unwrap_or_else(|other| em_core::Error::Source(other.into())))
+    }
+}

@@ -1,0 +1,93 @@
+//! Saving a fit under way, and resuming it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, ensure};
+use em_core::{Mixture, Progress, Stage};
+use em_families::{AnyComponent, Model};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Plan, was_interrupted};
+use crate::data::{Schema, Table};
+use crate::{model_file, output};
+
+/// The least time between saves.
+const INTERVAL: Duration = Duration::from_secs(5);
+
+/// The file: hashes of what the fit depends on, and its latest mixture.
+#[derive(Serialize, Deserialize)]
+struct File {
+    data: String,
+    settings: String,
+    model: Value,
+}
+
+pub struct Checkpoint<'a> {
+    path: &'a Path,
+    plan: &'a Plan<'a>,
+    schema: Schema,
+    file: File,
+    resumed: Option<Mixture<AnyComponent>>,
+    last_saved: Option<Instant>,
+    failure: Option<String>,
+}
+
+impl<'a> Checkpoint<'a> {
+    /// Reads the checkpoint if there is one, and refuses any file that another fit wrote.
+    pub fn open(path: &'a Path, plan: &'a Plan, table: &Table) -> Result<Self> {
+        let mut hasher = DefaultHasher::new();
+        plan.settings().hash(&mut hasher);
+        let [data, settings] = [table.fingerprint()?, hasher.finish()].map(|hash| format!("{hash:016x}"));
+        let mut resumed = None;
+        if path.exists() {
+            let (name, remedy) = (path.display(), "delete it to start afresh, or name another file");
+            let saved: File = serde_json::from_str(&model_file::read(path)?)
+                .map_err(|_| anyhow!("{name} exists and is not a checkpoint; name another file"))?;
+            ensure!(saved.data == data, "{name} is a checkpoint of other data; {remedy}");
+            ensure!(
+                saved.settings == settings,
+                "{name} is a checkpoint of a fit with other settings; {remedy}"
+            );
+            let model = Model::from_json(&saved.model.to_string())
+                .map_err(|error| anyhow!("{name}: {error}; {remedy}"))?;
+            resumed = Some(model.mixture);
+        }
+        let file = File { data, settings, model: Value::Null };
+        Ok(Self { path, plan, schema: table.schema.clone(), file, resumed, last_saved: None, failure: None })
+    }
+
+    pub fn resumed(&self) -> Option<&Mixture<AnyComponent>> {
+        self.resumed.as_ref()
+    }
+
+    /// Saves now and then. The search is not saved, since resuming from its middle would cut it short.
+    pub fn observe(&mut self, progress: &Progress<AnyComponent>) {
+        let is_due = self.last_saved.is_none_or(|last| last.elapsed() >= INTERVAL) || was_interrupted();
+        if is_due && matches!(progress.stage, Stage::Iteration(_)) {
+            self.file.model =
+                self.plan.model(&self.plan.specs[0], &self.schema, progress.mixture.clone()).to_json();
+            let saved = output::save(self.path, model_file::readable(&json!(self.file)).as_bytes());
+            // A full disk is no reason to give up the fit, but the user must hear of it while it matters.
+            if let (Err(error), None) = (saved, &self.failure) {
+                output::notice(self.failure.insert(format!("a checkpoint was not saved: {error}")));
+            }
+            self.last_saved = Some(Instant::now());
+        }
+    }
+
+    pub fn notices(&self) -> Option<String> {
+        self.resumed.as_ref().map(|_| format!("resumed from the checkpoint {}", self.path.display()))
+    }
+
+    /// Removes the file of a fit that has finished.
+    pub fn remove(self) -> Result<()> {
+        if self.path.is_file() {
+            std::fs::remove_file(self.path)
+                .map_err(|error| anyhow!("cannot remove {}: {error}", self.path.display()))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+//! What a fit or a score tells its reader, as text within 80 columns or as JSON.
+
+mod choice;
+mod json;
+mod layout;
+mod parameters;
+
+use anyhow::Result;
+use em_core::{Maximum, Score};
+use em_families::{Kind, Layout, Spec, Trials};
+
+use crate::fit::Outcome;
+use crate::{args, model_file, output};
+pub use choice::candidate_name;
+pub use layout::list;
+use layout::{Page, amount, count, significant};
+
+/// The maxima that the text lists.
+const MAXIMA: usize = 5;
+
+/// Prints the report of a fit, and its notices.
+pub fn fit(outcome: &Outcome, args: &args::Fit) -> Result<()> {
+    let left_out = left_out(outcome).map(|columns| format!("left out: {columns}"));
+    if args.json {
+        let notices: Vec<String> = left_out.into_iter().chain(outcome.notices.clone()).collect();
+        notices.iter().for_each(|notice| output::notice(notice));
+        return output::print(&model_file::readable(&json::fit(outcome, &notices)));
+    }
+    if !output::streams_are_one() {
+        left_out.iter().chain(&outcome.notices).for_each(|notice| output::notice(notice));
+    }
+    output::print(&text(outcome, args.long))
+}
+
+pub fn score(score: &Score, notices: &[String], as_json: bool) -> String {
+    if as_json {
+        return model_file::readable(&json::score(score, notices));
+    }
+    let mut page = Page::default();
+    page.entry("Rows", &amount(score.n));
+    page.entry("Per row", &format!("log-likelihood {}", significant(score.log_likelihood / score.n, 6)));
+    criteria(&mut page, score, true);
+    page.into()
+}
+
+fn text(outcome: &Outcome, long: bool) -> String {
+    let (Outcome { model, report, .. }, mut page) = (outcome, Page::default());
+    page.entry("Data", &data(outcome));
+    left_out(outcome).inspect(|columns| page.entry("Left out", columns));
+    let noise =
+        model.mixture.noise().map(|noise| format!(" and noise of volume {}", significant(noise.volume, 4)));
+    let components = count(model.mixture.k(), "component") + &noise.unwrap_or_default();
+    page.entry("Model", &format!("{components}; {}", family(&model.spec)));
+    if let Some(choice) = &outcome.choice {
+        choice::candidates(&mut page, choice);
+    }
+    choice::ratio_tests(&mut page, &outcome.ratio_tests);
+    parameters::show(&mut page, outcome, long);
+
+    page.gap();
+    criteria(&mut page, &report.score, model.mixture.k() > 1);
+    page.entry("Stop", &format!("{} ({} over the data)", report.stop, count(report.passes, "pass")));
+    if !report.maxima.is_empty() {
+        let sample = report.sample_rows.map(|rows| format!(", on a sample of {}", count(rows, "row")));
+        let (shown, lower) =
+            report.maxima.split_at(if long { report.maxima.len() } else { report.maxima.len().min(MAXIMA) });
+        let shown =
+            shown.iter().map(maximum).chain((!lower.is_empty()).then(|| format!("{} more", lower.len())));
+        page.entry("Maxima met", &(shown.collect::<Vec<_>>().join(", ") + &sample.unwrap_or_default()));
+    }
+    outcome.notices.iter().for_each(|notice| page.entry("Note", notice));
+    page.into()
+}
+
+fn data(Outcome { table, model, report, .. }: &Outcome) -> String {
+    let mut facts = vec![count(table.n_rows, "row")];
+    if report.score.n != table.n_rows as f64 {
+        facts[0] += &format!(" of total weight {}", amount(report.score.n));
+    }
+    facts.push(count(model.columns.len(), "column"));
+    facts.extend((report.missing_cells > 0).then(|| count(report.missing_cells, "missing cell")));
+    facts.extend(table.is_streamed.then(|| "streamed".into()));
+    format!("{}: {}", list(table.inputs.iter().map(ToString::to_string)), facts.join(", "))
+}
+
+fn left_out(outcome: &Outcome) -> Option<String> {
+    let columns = outcome.left_out.iter().map(|(name, reason)| format!("{name} ({reason})"));
+    (!outcome.left_out.is_empty()).then(|| list(columns))
+}
+
+/// The family and its options in words.
+fn family(spec: &Spec) -> String {
+    let group = |kinds: &[Kind]| format!("{} {}", kinds.len(), kinds[0]);
+    let mut facts = vec![match &spec.layout {
+        Layout::Single(kind) => kind.to_string(),
+        Layout::Mixed(kinds) => format!("mixed ({})", list(kinds.chunk_by(Kind::eq).map(group))),
+    }];
+    facts.extend(spec.has_covariance().then(|| match (spec.structure.to_string(), spec.structure.code()) {
+        (name, code) if name == code => format!("{code} covariance"),
+        (name, code) => format!("{name} covariance ({code})"),
+    }));
+    facts.extend(spec.df.map(|df| format!("{df} degrees of freedom")));
+    facts.extend(spec.trials.iter().map(|trials| match trials {
+        Trials::Fixed(n) => count(*n as usize, "trial"),
+        Trials::Column(name) => format!("trials in {name}"),
+    }));
+    facts.extend(spec.prior.then(|| "with a prior".into()));
+    facts.join(", ")
+}
+
+fn criteria(page: &mut Page, score: &Score, with_certainty: bool) {
+    let parameters = count(score.n_parameters, "free parameter");
+    page.entry("Fit", &format!("log-likelihood {:.2} with {parameters}", score.log_likelihood));
+    page.entry(
+        "Criteria",
+        &format!("BIC {:.2}, AIC {:.2}, ICL {:.2} (lower is better)", score.bic(), score.aic(), score.icl()),
+    );
+    if with_certainty {
+        let percent = 100.0 * score.certainty();
+        page.entry("Separation", &format!("a typical row is {percent:.1}% sure of its component"));
+    }
+}
+
+fn maximum(maximum: &Maximum) -> String {
+    let flaw = if maximum.regular { "" } else { ", spurious" };
+    // Spaces that do not break keep a maximum on one line.
+    format!("{:.2} ({}{flaw})", maximum.objective, count(maximum.times, "run")).replace(' ', layout::GLUE)
+}

@@ -1,0 +1,155 @@
+//! The components' parameters, by column name.
+
+use em_core::{Estimate, MixtureComponent, Parameter, Place};
+use em_families::{Cells, Model};
+
+use super::layout::{Page, count, digits, significant};
+use crate::fit::Outcome;
+
+/// What a short report shows: components, lines of one parameter, and pairs of columns if they are no more.
+const COMPONENTS: usize = 20;
+const LINES: usize = 16;
+const PAIRS: usize = 10;
+
+/// One parameter's name, and the indices of its values that are shown.
+type Group = (&'static str, Vec<usize>);
+
+pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
+    let (model, all) = (&outcome.model, outcome.model.mixture.components());
+    let shown = if long { all } else { &all[..all.len().min(COMPONENTS)] };
+    let components: Vec<Vec<Parameter>> = shown.iter().map(MixtureComponent::parameters).collect();
+    let groups = groups(&components[0], long);
+
+    let mut rows = sizes(outcome, shown.len());
+    if let Some(bootstrap) = &outcome.bootstrap {
+        page.table(&rows);
+        for (j, estimates) in bootstrap.estimates.iter().take(shown.len()).enumerate() {
+            page.table(&with_errors(model, j, estimates, &groups));
+        }
+        page.paragraph(&format!(
+            "Errors and percentile intervals from {}.",
+            count(bootstrap.replicates, "resample")
+        ));
+    } else {
+        rows.extend(lines(model, &components[0], &groups, |at| {
+            let values = components.iter().map(|parameters| parameters[at].value);
+            let spread = values.clone().fold(f64::MIN, f64::max) - values.clone().fold(f64::MAX, f64::min);
+            // Shared parameters differ by rounding at most.
+            let digits = Some(digits(values.clone(), spread)).filter(|&digits| digits < 12).unwrap_or(4);
+            values.map(|value| number(model, components[0][at].place, value, digits)).collect()
+        }));
+        page.table(&rows);
+    }
+
+    let hidden = [
+        (all.len() - shown.len(), "more component"),
+        (components[0].len() - groups.iter().map(|group| group.1.len()).sum::<usize>(), "more parameter"),
+    ];
+    let hidden: Vec<String> =
+        hidden.iter().filter(|hidden| hidden.0 > 0).map(|&(n, noun)| count(n, noun)).collect();
+    if !hidden.is_empty() {
+        page.paragraph(&format!("Add --long or --json for {}.", hidden.join(" and ")));
+    }
+}
+
+/// The header, and the rows that say how large each of the first `k` components and any noise is.
+fn sizes(Outcome { model, report, .. }: &Outcome, k: usize) -> Vec<Vec<String>> {
+    let noise = model.mixture.noise();
+    let row = |name: &str, cells: &mut dyn Iterator<Item = String>| {
+        [name.into()].into_iter().chain(cells).collect()
+    };
+    let weights = model.mixture.weights()[..k].iter().copied().chain(noise.map(|noise| noise.weight));
+    let sizes = report.sizes[..k].iter().chain(noise.and(report.sizes.last()));
+    let mut rows =
+        vec![row("Component", &mut (0..k).map(|j| j.to_string()).chain(noise.map(|_| "noise".into())))];
+    rows.extend(model.labels.iter().map(|labels| row("label", &mut labels[..k].iter().cloned())));
+    rows.push(row("weight", &mut weights.map(|weight| format!("{weight:.4}"))));
+    rows.push(row("rows", &mut sizes.map(|size| format!("{size:.1}"))));
+    rows
+}
+
+/// One component's estimates. Its weight comes before its parameters.
+fn with_errors(model: &Model, j: usize, estimates: &[Estimate], groups: &[Group]) -> Vec<Vec<String>> {
+    let cells = |&Estimate { parameter, standard_error, interval: [low, high] }: &Estimate| {
+        let digits = digits([low, high].into_iter(), standard_error);
+        let number = |value, digits| number(model, parameter.place, value, digits);
+        vec![
+            number(parameter.value, digits),
+            number(standard_error, 2),
+            number(low, digits),
+            number(high, digits),
+        ]
+    };
+    let header = [&format!("Component {j}"), "estimate", "std. error", "2.5%", "97.5%"].map(String::from);
+    let parameters: Vec<Parameter> = estimates[1..].iter().map(|estimate| estimate.parameter).collect();
+    let weight = [vec!["weight".into()], cells(&estimates[0])].concat();
+    [vec![header.into(), weight], lines(model, &parameters, groups, |at| cells(&estimates[at + 1]))].concat()
+}
+
+/// The parameters by name. A short report cuts long groups, and shows pairs of columns all or not at all.
+fn groups(parameters: &[Parameter], long: bool) -> Vec<Group> {
+    let is_pair = |parameter: &Parameter| matches!(parameter.place, Place::Pair(..));
+    let hide_pairs = !long && parameters.iter().filter(|parameter| is_pair(parameter)).count() > PAIRS;
+    let shown: Vec<usize> =
+        (0..parameters.len()).filter(|&at| !(hide_pairs && is_pair(&parameters[at]))).collect();
+    let key = |at: usize| (parameters[at].name, parameters[at].place == Place::Whole);
+    let group = |group: &[usize]| {
+        (key(group[0]).0, group[..if long { group.len() } else { group.len().min(LINES) }].into())
+    };
+    shown.chunk_by(|&a, &b| key(a) == key(b)).map(group).collect()
+}
+
+/// A heading for each group, then a row with the `cells` of each of its parameters.
+fn lines(
+    model: &Model,
+    parameters: &[Parameter],
+    groups: &[Group],
+    cells: impl Fn(usize) -> Vec<String>,
+) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    for (name, members) in groups {
+        rows.extend((parameters[members[0]].place != Place::Whole).then(|| vec![name.to_string()]));
+        for &at in members {
+            let label =
+                describe(model, parameters[at].place).map_or(name.to_string(), |place| format!("  {place}"));
+            rows.push([vec![label], cells(at)].concat());
+        }
+    }
+    rows
+}
+
+/// The level that a parameter is the probability of.
+pub fn level(model: &Model, place: Place) -> Option<String> {
+    let named = |column: usize, level: usize| Some(model.levels.get(&model.columns[column])?[level].clone());
+    match place {
+        Place::Column(column) => named(column, 1),
+        Place::Level(column, level) => named(column, level).or(Some(level.to_string())),
+        Place::Whole | Place::Pair(..) => None,
+    }
+}
+
+/// The names of the columns that a parameter describes.
+pub fn columns(model: &Model, place: Place) -> Vec<&str> {
+    match place {
+        Place::Whole => Vec::new(),
+        Place::Column(column) | Place::Level(column, _) => vec![&model.columns[column]],
+        Place::Pair(first, second) => vec![&model.columns[first], &model.columns[second]],
+    }
+}
+
+fn describe(model: &Model, place: Place) -> Option<String> {
+    let level = level(model, place).map(|level| format!(" = {level}"));
+    (place != Place::Whole).then(|| columns(model, place).join(", ") + &level.unwrap_or_default())
+}
+
+/// Probabilities of levels have fixed decimals, since they often round to 0.
+fn number(model: &Model, place: Place, value: f64, digits: usize) -> String {
+    match place {
+        Place::Column(column) | Place::Level(column, _)
+            if matches!(model.spec.kind_of(column).cells(), Cells::TwoValues | Cells::Levels) =>
+        {
+            format!("{value:.4}")
+        }
+        _ => significant(value, digits),
+    }
+}
