@@ -47,6 +47,8 @@ pub enum Error {
     Unsupported { what: String, remedy: &'static str },
     #[error("{0}; try fewer components, a simpler model or a prior")]
     Degenerate(#[from] Degenerate),
+    #[error("interrupted")]
+    Interrupted,
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),
 }

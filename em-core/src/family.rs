@@ -97,6 +97,14 @@ impl Overview<'_> {
         self.sample.n_rows()
     }
 
+    /// The notice that names the constant columns, if there are any.
+    pub fn constant_notice(&self) -> Option<Notice> {
+        let summary = &self.summary.columns;
+        let columns: Vec<usize> =
+            (0..summary.len()).filter(|&column| summary[column].is_constant()).collect();
+        (!columns.is_empty()).then_some(Notice::Constant { columns })
+    }
+
     /// One cell of the sample.
     pub fn cell(&self, row: usize, column: usize) -> f64 {
         self.sample.cell(row, self.first_column + column)

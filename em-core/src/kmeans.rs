@@ -88,6 +88,31 @@ pub(crate) fn spread_centres<F: Real>(points: &Dataset<F>, k: usize, random: &mu
     centres
 }
 
+/// Group 1 for a random number of the nearest rows of one row, and 0 for the rest. That row is
+/// drawn by a power of its distance from the mean, so that it is often in a small outlying group.
+pub(crate) fn pocket<F: Real>(points: &Dataset<F>, random: &mut Random) -> Vec<usize> {
+    let (n, d) = (points.n_rows(), points.n_columns());
+    let mut mean = vec![F::zero(); d];
+    lloyd(points, &mut mean, 1, 0.0);
+    let mut chances = costs_with(points, &mean, None);
+    let (farthest, power) = (
+        chances.iter().fold(F::min_positive_value(), |a, &b| a.max(b)),
+        random.random_range(0..=2 + d.min(12) as i32),
+    );
+    chances
+        .iter_mut()
+        .enumerate()
+        .for_each(|(row, x)| *x = (*x / farthest).powi(power) * F::of(points.weight(row)));
+    let centre: Vec<F> = points.row(draw(&chances, simd::sum(&chances), random)).map(F::of).collect();
+
+    let distances: Vec<F> = points.blocks().flat_map(|block| nearest(&block, &centre)[1]).take(n).collect();
+    let least = (2 * d + 4).min(n / 2) as f64;
+    let size = least * (n as f64 / (4.0 * least)).max(1.0).powf(random.random());
+    let radius =
+        *distances.clone().select_nth_unstable_by(size as usize, |a, b| a.wide().total_cmp(&b.wide())).1;
+    distances.into_iter().map(|distance| usize::from(distance <= radius)).collect()
+}
+
 /// Moves `centres` for up to `steps` steps, or until one gains under `tolerance` of the total
 /// squared distance. Returns each row's nearest centre.
 pub(crate) fn lloyd<F: Real>(

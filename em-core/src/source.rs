@@ -144,22 +144,24 @@ pub struct Draw<C> {
     pub rate: f64,
     /// The seed of the chances.
     pub seed: u64,
-    /// A mixture and a log-density. The further below it a row falls, the likelier it is taken.
+    /// A mixture and a log-density. Each component then gets an equal share of the sample, and the
+    /// further below that density a row falls, the likelier it is taken.
     pub surprising: Option<(Mixture<C>, f64)>,
 }
 
 impl<C: MixtureComponent> Draw<C> {
     fn from<F: Real>(&self, data: &Dataset<F>) -> Result<Drawn> {
-        let densities = self
-            .surprising
-            .as_ref()
-            .map(|(mixture, usual)| Ok::<_, Error>((mixture.log_densities(data)?, usual)));
-        let densities = densities.transpose()?;
+        let scored = self.surprising.as_ref().map(|(mixture, _)| mixture.log_densities(data)).transpose()?;
+        let importance = |row: usize| {
+            let (Some((mixture, usual)), Some((densities, components))) = (&self.surprising, &scored) else {
+                return 1.0;
+            };
+            let surprise = (usual - densities[row]).clamp(0.0, 100.0);
+            (1.0 + surprise * surprise) / (mixture.k() as f64 * mixture.weights[components[row]])
+        };
         let mut drawn = Drawn { n_columns: data.n_columns(), ..Drawn::default() };
         for row in 0..data.n_rows() {
-            let surprise =
-                densities.as_ref().map_or(0.0, |(densities, usual)| (*usual - densities[row]).max(0.0));
-            let chance = (self.rate * data.weight(row) * (1.0 + surprise * surprise).min(1e4)).min(1.0);
+            let chance = (self.rate * data.weight(row) * importance(row)).min(1.0);
             if chance == 1.0 || uniform(self.seed, data.row_number(row)) < chance {
                 drawn.numbers.push(data.row_number(row));
                 drawn.cells.extend(data.row(row));

@@ -80,6 +80,7 @@ impl<Fam: Family> Problem<Fam> {
         let (mut iteration, mut settled) = (0, false);
         let stop = loop {
             match steps {
+                _ if self.em.is_stopped() => break Stop::Interrupted,
                 Some(steps) if iteration == steps => break Stop::Steps,
                 Some(_) => {}
                 None if run.outlook.is_within(goal.tolerance) => break Stop::Converged,

@@ -57,6 +57,16 @@ impl<Fam: Family> Em<Fam> {
 }
 
 impl<Fam: Family> Problem<Fam> {
+    /// Whether the settings and the data call for more than one start.
+    pub(crate) fn searches(&self) -> bool {
+        let (em, summary) = (&self.em, &self.survey.summary);
+        matches!(em.start, Start::Search)
+            && em.k > 1
+            && em.effort > 0.0
+            && em.steps.is_none()
+            && summary.labelled < summary.rows
+    }
+
     /// Finds a start, which must beat `rival` if there is one, and climbs from it on all rows.
     pub(crate) fn solve(
         &self,
@@ -65,6 +75,11 @@ impl<Fam: Family> Problem<Fam> {
         observer: &mut Observer<Fam::Component>,
     ) -> Result<Fit<Fam::Component>> {
         let found = match &self.em.start {
+            _ if let Some(mixture) = &self.em.checkpoint => {
+                mixture.check_source(data)?;
+                let refocus = self.searches() && !self.survey.is_whole();
+                Found { refocus, ..Found::given(self.begin(self.adopt(mixture)?, data)?) }
+            }
             Start::Model(model) => Found::given(self.begin(self.adopt(model)?, data)?),
             Start::Memberships(_) => {
                 return Err(Error::unsupported("memberships belong to rows in memory", "call `fit`"));
@@ -72,11 +87,11 @@ impl<Fam: Family> Problem<Fam> {
             _ => Search::new(self)?.run(data, rival, observer)?,
         };
         let Found { mut run, maxima, refocus } = found;
-        if run.stop != Some(Stop::Interrupted) {
-            self.climb_observed(&mut run, data, self.final_goal(), observer)?;
-        }
         if refocus && run.stop != Some(Stop::Interrupted) {
             run = crate::search::refocus(self, run, data, observer)?;
+        }
+        if run.stop != Some(Stop::Interrupted) {
+            self.climb_observed(&mut run, data, self.final_goal(), observer)?;
         }
         Ok(self.conclude(run, maxima))
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Em, Problem, Start, Survey};
+use super::{Em, Fit, Problem, Start, Survey};
 use crate::{Dataset, Family, Mixture, MixtureComponent, Real, Result, Rows, Source, Statistics, Summary};
 
 /// How slowly old batches are forgotten. Above ½, the estimate converges (Cappé and Moulines 2009).
@@ -32,6 +32,14 @@ pub struct OnlineState<C> {
     pub statistics: Statistics,
 }
 
+impl<C: Clone> Fit<C> {
+    /// The state from which [`Online::resume`] goes on, with this fit's rows as the first batch.
+    pub fn online_state(&self) -> OnlineState<C> {
+        let statistics = self.statistics.clone().scaled(1.0 / self.summary.weight);
+        OnlineState { mixture: self.mixture.clone(), summary: self.summary.clone(), statistics }
+    }
+}
+
 impl<Fam: Family> Online<Fam> {
     /// A fit that has seen nothing.
     pub fn new(em: Em<Fam>) -> Self {
@@ -56,18 +64,7 @@ impl<Fam: Family> Online<Fam> {
         let batch = Dataset::new(rows)?;
         let state = match self.state.clone() {
             Some(state) => self.update(state, &batch)?,
-            None => {
-                let problem = self.em.prepare(&batch)?;
-                let mixture =
-                    problem.solve(&batch, None, &mut |_| std::ops::ControlFlow::Continue(()))?.mixture;
-                let summary = problem.survey.summary.clone();
-                self.problem = Some(problem);
-                OnlineState {
-                    statistics: mixture.expect(&batch)?.scaled(1.0 / summary.weight),
-                    mixture,
-                    summary,
-                }
-            }
+            None => self.em.fit_source(&batch)?.online_state(),
         };
         Ok(&self.state.insert(state).mixture)
     }

@@ -41,7 +41,7 @@ impl Survey {
         let each = (3 * component.n_statistics()).clamp(128, 128.max(12 * component.n_columns())).min(1024);
         let searching = !matches!(em.start, Start::Model(_));
         let wanted = 4096.max(if searching { em.k * each } else { each }) as f64 * em.effort.max(1.0).sqrt();
-        let rate = if summary.rows as f64 <= 2.0 * wanted { f64::INFINITY } else { wanted / summary.weight };
+        let rate = if summary.rows as f64 <= 4.0 * wanted { f64::INFINITY } else { wanted / summary.weight };
         let sample = data.sample(&Draw { rate, seed: em.seed, surprising: None })?.pack()?;
         Ok(Self { unit: summary.unit().max(1.0 / rate), summary, sample, rate })
     }

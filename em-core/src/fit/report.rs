@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use serde::Serialize;
 
-use crate::{Flaw, Mixture, Score};
+use crate::{Flaw, Mixture, Score, Statistics, Summary};
 
 /// A fitted mixture and the account of how it was found.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +14,8 @@ pub struct Fit<C> {
     pub mixture: Mixture<C>,
     /// The account.
     pub report: Report,
+    pub(crate) summary: Summary,
+    pub(crate) statistics: Statistics,
 }
 
 /// The account of a fit.

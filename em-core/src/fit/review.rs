@@ -1,7 +1,7 @@
 //! Judging a run: whether its components are real, and what to report.
 
 use super::{Fit, Maximum, Notice, Problem, Report, Run, Start, Stop};
-use crate::{Cutoff, Dataset, Family, Flaw, Mixture, MixtureComponent, Score};
+use crate::{Cutoff, Dataset, Family, Flaw, Mixture, MixtureComponent, Score, Statistics};
 
 /// The fewest rows that make a spike real, beyond two for each column.
 const SPIKE_ROWS: f64 = 8.0;
@@ -73,7 +73,7 @@ impl<Fam: Family> Problem<Fam> {
             && summary.labelled == 0
             && self.em.fixed.entries.iter().all(|entry| entry.1.is_none())
         {
-            sort_components(&mut run.at.mixture, &mut run.at.statistics.counts);
+            sort_components(&mut run.at.mixture, &mut run.at.statistics);
         }
         let Ranked { run, flaws } = self.rank(run, &survey.sample, summary.unit());
         let mut notices = self.notices.clone();
@@ -92,14 +92,19 @@ impl<Fam: Family> Problem<Fam> {
             stop: run.stop.unwrap_or(Stop::Interrupted),
             passes: run.passes,
             trace: run.trace,
-            sizes: run.at.statistics.counts,
+            sizes: run.at.statistics.counts.clone(),
             sample_rows: (!survey.is_whole() && !matches!(self.em.start, Start::Model(_)))
                 .then(|| survey.sample.n_rows()),
             maxima,
             missing_cells: summary.missing(),
             notices,
         };
-        Fit { mixture: run.at.mixture.with_n_parameters(n_parameters), report }
+        Fit {
+            mixture: run.at.mixture.with_n_parameters(n_parameters),
+            report,
+            summary: summary.clone(),
+            statistics: run.at.statistics,
+        }
     }
 }
 
@@ -120,7 +125,7 @@ fn purity<C: MixtureComponent>(mixture: &Mixture<C>, data: &Dataset) -> Vec<f64>
 }
 
 /// Orders the components by their parameters, so that equal fits read alike.
-fn sort_components<C: MixtureComponent>(mixture: &mut Mixture<C>, counts: &mut [f64]) {
+fn sort_components<C: MixtureComponent>(mixture: &mut Mixture<C>, statistics: &mut Statistics) {
     let key =
         |component: &C| component.parameters().iter().take(16).map(|parameter| parameter.value).collect();
     let keys: Vec<Vec<f64>> = mixture.components.iter().map(key).collect();
@@ -132,8 +137,10 @@ fn sort_components<C: MixtureComponent>(mixture: &mut Mixture<C>, counts: &mut [
             .map(|(a, b)| a.total_cmp(b))
             .fold(std::cmp::Ordering::Equal, std::cmp::Ordering::then)
     });
-    let sorted_counts: Vec<f64> = order.iter().map(|&j| counts[j]).collect();
-    counts[..order.len()].copy_from_slice(&sorted_counts);
+    let width = statistics.sums.len() / order.len();
+    statistics.sums = order.iter().flat_map(|&j| &statistics.sums[j * width..][..width]).copied().collect();
+    statistics.counts =
+        order.iter().copied().chain(order.len()..mixture.n_terms()).map(|j| statistics.counts[j]).collect();
     mixture.weights = order.iter().map(|&j| mixture.weights[j]).collect();
     mixture.components = order.iter().map(|&j| mixture.components[j].clone()).collect();
 }

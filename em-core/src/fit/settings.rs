@@ -1,5 +1,8 @@
 //! The settings of a fit.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use nalgebra::DMatrix;
 
 use crate::error::{check_k, same_length};
@@ -24,6 +27,8 @@ pub struct Em<Fam: Family> {
     pub(crate) fixed: Fixed,
     pub(crate) concentration: f64,
     pub(crate) noise: Option<Volume>,
+    pub(crate) checkpoint: Option<Mixture<Fam::Component>>,
+    pub(crate) stop_flag: Option<Arc<AtomicBool>>,
 }
 
 /// Where EM begins.
@@ -67,6 +72,8 @@ impl<Fam: Family> Em<Fam> {
             fixed: Fixed::default(),
             concentration: 1.0,
             noise: None,
+            checkpoint: None,
+            stop_flag: None,
         }
     }
 
@@ -142,8 +149,28 @@ impl<Fam: Family> Em<Fam> {
         Self { noise: Some(volume), ..self }
     }
 
+    /// Goes on from a `mixture` that an observer of the same fit saw in its iterations on all rows.
+    /// Only the search on the sample is skipped, so the fit ends as an unbroken one would.
+    pub fn resume(self, mixture: Mixture<Fam::Component>) -> Self {
+        Self { checkpoint: Some(mixture), ..self }
+    }
+
+    /// Stops every run within an iteration once `flag` is set, from any thread. A fit or a choice
+    /// then returns its best so far as [`Stop::Interrupted`](crate::Stop::Interrupted), and a
+    /// bootstrap or a test returns [`Error::Interrupted`].
+    pub fn stop_when(self, flag: Arc<AtomicBool>) -> Self {
+        Self { stop_flag: Some(flag), ..self }
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stop_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         check_k(self.k)?;
+        if let Some(mixture) = &self.checkpoint {
+            same_length("components to resume", mixture.k(), "components to fit", self.k)?;
+        }
         let ranges = [
             ("effort", self.effort, 0.0, 1e3),
             ("tolerance", self.tolerance.unwrap_or(0.0), 0.0, 1e100),

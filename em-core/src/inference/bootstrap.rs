@@ -2,15 +2,12 @@
 
 use rand::RngExt;
 use rand_distr::Binomial;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::fit::Goal;
 use crate::random::{Random, stream};
 use crate::search::pair_off;
-use crate::{
-    Dataset, Degenerate, Em, Family, Fixed, Mixture, MixtureComponent, Parameter, Real, Result, Rows, Start,
-};
+use crate::{Dataset, Em, Family, Fixed, Mixture, MixtureComponent, Parameter, Real, Result, Rows, Start};
 
 /// The spread of a fit's parameters over resamples of its rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -44,7 +41,6 @@ impl<Fam: Family> Em<Fam> {
         rows: impl Into<Rows<'a, F>>,
         replicates: usize,
     ) -> Result<Bootstrap> {
-        super::check_replicates(replicates)?;
         let data = Dataset::new(rows)?;
         let problem = Em { k: mixture.k(), steps: None, ..self.clone() }
             .start(Start::Model(mixture.clone()))
@@ -65,10 +61,7 @@ impl<Fam: Family> Em<Fam> {
             (floors(mixture) > 0 || floors(&run.at.mixture) == 0)
                 .then(|| (0..mixture.k()).map(values).collect::<Vec<_>>())
         };
-        let mut fits: Vec<Vec<Vec<f64>>> = (0..replicates).into_par_iter().filter_map(refit).collect();
-        if fits.len() < 2.max(replicates / 2) {
-            return Err(Degenerate("most resamples had too few distinct rows for a component").into());
-        }
+        let mut fits: Vec<Vec<Vec<f64>>> = self.replicate(replicates, refit)?;
         let originals: Vec<Vec<Parameter>> = (0..mixture.k()).map(|j| named(mixture, j)).collect();
         if summary.labelled == 0 && !self.fixed.holds_components() {
             align(&originals, &mut fits);

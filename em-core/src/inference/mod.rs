@@ -8,11 +8,31 @@ pub use bootstrap::{Bootstrap, Estimate};
 pub use ratio_test::RatioTest;
 pub use select::{Candidate, Select, Selection};
 
-use crate::{Error, Result};
+use rayon::prelude::*;
 
-fn check_replicates(replicates: usize) -> Result<()> {
-    if (2..=1_000_000).contains(&replicates) {
-        return Ok(());
+use crate::{Degenerate, Em, Error, Family, Result};
+
+impl<Fam: Family> Em<Fam> {
+    /// The results of so many numbered replicates, less those that fail.
+    fn replicate<T: Send>(
+        &self,
+        replicates: usize,
+        one: impl Fn(usize) -> Option<T> + Sync,
+    ) -> Result<Vec<T>> {
+        if !(2..=1_000_000).contains(&replicates) {
+            return Err(Error::parameter(
+                "number of replicates",
+                format!("it must be from 2 to 1,000,000, not {replicates}"),
+            ));
+        }
+        let results: Vec<T> =
+            (0..replicates).into_par_iter().filter(|_| !self.is_stopped()).filter_map(&one).collect();
+        match results.len() {
+            _ if self.is_stopped() => Err(Error::Interrupted),
+            count if count < 2.max(replicates.div_ceil(2)) => {
+                Err(Degenerate("most replicates could not be fitted").into())
+            }
+            _ => Ok(results),
+        }
     }
-    Err(Error::parameter("number of replicates", format!("it must be from 2 to 1,000,000, not {replicates}")))
 }

@@ -1,10 +1,9 @@
 //! The parametric bootstrap likelihood-ratio test of McLachlan (1987).
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::random::subseed;
-use crate::{Dataset, Degenerate, Em, Error, Family, Mixture, Real, Result, Rows, Sample, Source, Start};
+use crate::{Dataset, Em, Error, Family, Mixture, Real, Result, Rows, Sample, Source, Start};
 
 /// A test of k components against k + 1.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,7 +28,6 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
         rows: impl Into<Rows<'a, F>>,
         replicates: usize,
     ) -> Result<RatioTest> {
-        super::check_replicates(replicates)?;
         let data = Dataset::new(rows)?;
         let problem = self.prepare(&data)?;
         let summary = &problem.survey.summary;
@@ -50,10 +48,7 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
             let rows = null.sample(summary.weight.round() as usize, subseed(self.seed, index as u64)).ok()?;
             Some(self.ratio(&Dataset::new(&rows).ok()?).ok()?.1)
         };
-        let ratios: Vec<f64> = (0..replicates).into_par_iter().filter_map(replicate).collect();
-        if ratios.len() < replicates.div_ceil(2) {
-            return Err(Degenerate("most of the drawn datasets could not be fitted").into());
-        }
+        let ratios: Vec<f64> = self.replicate(replicates, replicate)?;
         let reached = ratios.iter().filter(|&&ratio| ratio >= statistic).count();
         Ok(RatioTest {
             k: self.k,

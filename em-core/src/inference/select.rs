@@ -133,7 +133,7 @@ impl<Fam: Family> Select<Fam> {
         for &k in &self.ks {
             if going {
                 entries.extend(self.screen(k, &survey, data));
-                going = self.show(&entries, observer);
+                going = self.show(&entries, observer) && !self.em.is_stopped();
             }
         }
         while going {
@@ -176,7 +176,8 @@ impl<Fam: Family> Select<Fam> {
         if !(1..=MOST_CANDIDATES).contains(&(self.ks.len() * self.families.len())) {
             return Err(Error::parameter("candidates", format!("there must be from 1 to {MOST_CANDIDATES}")));
         }
-        if !matches!(self.em.start, Start::Search) || self.em.steps.is_some() {
+        if !matches!(self.em.start, Start::Search) || self.em.steps.is_some() || self.em.checkpoint.is_some()
+        {
             return Err(Error::unsupported(
                 "a choice of model makes its own starts",
                 "give no start or steps, or one model",

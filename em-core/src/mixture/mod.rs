@@ -71,6 +71,9 @@ impl<C: MixtureComponent> Mixture<C> {
                 format!("component {j} must have the shape of component 0"),
             ));
         }
+        if components[0].n_columns() == 0 {
+            return Err(Error::NoColumns);
+        }
         if let Some(Noise { volume, .. }) = noise {
             check_volume(volume)?;
         }

@@ -200,21 +200,33 @@ impl<C: MixtureComponent> Mixture<C> {
         });
     }
 
-    /// ln p(row) for each row of `data`, in its order.
-    pub(crate) fn log_densities<F: Real>(&self, data: &Dataset<F>) -> Result<Vec<f64>> {
+    /// For each row of `data`, in its order, ln p(row) and the likeliest component.
+    pub(crate) fn log_densities<F: Real>(&self, data: &Dataset<F>) -> Result<(Vec<f64>, Vec<usize>)> {
         self.check_width(data.n_columns())?;
         let piece = |blocks| {
-            let (mut densities, mut live) = (Vec::new(), vec![0.0; self.n_terms()]);
+            let (mut densities, mut components, mut live) =
+                (Vec::new(), Vec::new(), vec![0.0; self.n_terms()]);
             self.scan(data, blocks, |index, posterior| {
+                let rows = data.rows_of(index).len();
+                components.extend(posterior.top_two(self.k()).take(rows).map(|two| two[0]));
                 posterior.exponentiate(Cutoff::Rounding, &mut live);
                 simd::ln(posterior.total);
-                let rows = posterior.top.iter().zip(&*posterior.total).take(data.rows_of(index).len());
-                densities.extend(rows.map(|(&top, &rest)| (top + rest).wide()));
+                densities.extend(
+                    posterior
+                        .top
+                        .iter()
+                        .zip(&*posterior.total)
+                        .take(rows)
+                        .map(|(&top, &rest)| (top + rest).wide()),
+                );
             });
-            densities
+            (densities, components)
         };
-        Ok(crate::parallel::reduce(data.n_blocks(), self.row_cost(), &piece, &|left, right| {
-            [left, right].concat()
-        }))
+        let merge = |mut left: (Vec<f64>, Vec<usize>), right: (Vec<f64>, Vec<usize>)| {
+            left.0.extend(right.0);
+            left.1.extend(right.1);
+            left
+        };
+        Ok(crate::parallel::reduce(data.n_blocks(), self.row_cost(), &piece, &merge))
     }
 }

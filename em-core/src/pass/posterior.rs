@@ -3,7 +3,7 @@
 use super::Cutoff;
 use crate::data::UNLABELLED;
 use crate::simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, Vector, load, math, splat, store};
-use crate::{Real, for_tiles, vectorized};
+use crate::{BLOCK_ROWS, Real, for_tiles, vectorized};
 
 /// The terms of a mixture on one block: the components, then any noise.
 pub(crate) struct Posterior<'a, F> {
@@ -44,6 +44,23 @@ impl<'a, F: Real> Posterior<'a, F> {
                 *value = if label == UNLABELLED || label == j as u32 { *value } else { F::neg_infinity() };
             });
         }
+    }
+
+    /// Each row's likeliest two of the first `k` terms, from their log-densities.
+    pub fn top_two(&self, k: usize) -> impl Iterator<Item = [usize; 2]> + use<F> {
+        let rows = self.top.len();
+        let (mut values, mut places) = ([[F::neg_infinity(); BLOCK_ROWS]; 2], [[F::zero(); BLOCK_ROWS]; 2]);
+        vectorized!(_ => for (j, term) in self.terms.chunks_exact(rows).take(k).enumerate() {
+            let (place, offset) = (F::of(j as f64), F::of(self.offsets[j]));
+            for (at, &density) in term.iter().enumerate().take(BLOCK_ROWS) {
+                let new = (density + offset, place);
+                let (first, second) = ((values[0][at], places[0][at]), (values[1][at], places[1][at]));
+                let loser = if new.0 > first.0 { first } else { new };
+                (values[0][at], places[0][at]) = if new.0 > first.0 { new } else { first };
+                (values[1][at], places[1][at]) = if loser.0 > second.0 { loser } else { second };
+            }
+        });
+        (0..rows).map(move |at| [places[0][at], places[1][at]].map(|place| place.wide() as u32 as usize))
     }
 
     /// Fills `top` and `total`, and sets `live[j]` to 0 if term j is negligible in every row, else 1.

@@ -3,17 +3,20 @@
 //! time, so that its result is repeatable.
 
 mod moves;
+mod neighbours;
+mod refocus;
 mod starts;
 
 use rayon::prelude::*;
 
 use self::moves::{Move, Pricer};
+pub(crate) use self::refocus::refocus;
 pub(crate) use self::starts::{Ground, Kind};
 use crate::fit::{Goal, Problem, Ranked, Run};
 use crate::random::stream;
 use crate::{
-    Degenerate, Draw, Error, Family, Maximum, MixtureComponent, Observer, Progress, Result, Source, Stage,
-    Start, Stop,
+    Degenerate, Error, Family, Maximum, MixtureComponent, Observer, Progress, Result, Source, Stage, Start,
+    Stop,
 };
 
 /// The multiply-adds that the default effort may spend, however small the data.
@@ -21,6 +24,12 @@ const LEAST_BUDGET: f64 = 1.2e9;
 
 /// On large data, the passes over all rows that the default effort is worth.
 const BUDGET_PASSES: f64 = 8.0;
+
+/// Moves need more passes than starts. On all of a dataset they may take so many, or so many multiply-adds.
+const MOVE_BUDGET: (f64, f64) = (1500.0, 4e10);
+
+/// Up to so many components, starts find maxima that moves do not.
+const FEW: usize = 5;
 
 /// Starts that are raced at once.
 const FIELD: usize = 8;
@@ -50,8 +59,9 @@ pub(crate) struct Search<'a, Fam: Family> {
     failure: Option<Error>,
     /// Differences in the objective below this do not matter to the search.
     tolerance: f64,
-    /// Passes over the sample: allowed, and spent.
+    /// Passes over the sample: allowed for starts, allowed for moves, and spent.
     budget: usize,
+    move_budget: usize,
     spent: usize,
     starts: usize,
     rounds: usize,
@@ -67,6 +77,7 @@ impl<'a, Fam: Family> Search<'a, Fam> {
         // An M-step and its bookkeeping run far below the speed of the kernels.
         let pass_cost = rows * row_cost + (k * (30_000 + width * (400 + 4 * d.min(width / d)))) as f64;
         let allowance = LEAST_BUDGET.max(BUDGET_PASSES * survey.summary.rows as f64 * row_cost);
+        let for_moves = if survey.is_whole() { MOVE_BUDGET.0.min(MOVE_BUDGET.1 / pass_cost) } else { 0.0 };
         Ok(Self {
             problem,
             ground: Ground::new(problem, survey.sample.clone(), survey.unit)?,
@@ -76,6 +87,7 @@ impl<'a, Fam: Family> Search<'a, Fam> {
             tolerance: survey.unit
                 * (2e-7 * rows * (k * width) as f64).clamp(5e-3, 0.05 * (k * width) as f64),
             budget: (problem.em.effort * allowance / pass_cost) as usize,
+            move_budget: (problem.em.effort * for_moves.max(allowance / pass_cost)) as usize,
             spent: 0,
             starts: 0,
             rounds: 0,
@@ -91,14 +103,11 @@ impl<'a, Fam: Family> Search<'a, Fam> {
         observer: &mut Observer<Fam::Component>,
     ) -> Result<Found<Fam::Component>> {
         let (problem, em, survey) = (self.problem, &self.problem.em, &self.problem.survey);
-        let single = em.k == 1
-            || em.effort == 0.0
-            || em.steps.is_some()
-            || survey.summary.labelled == survey.summary.rows;
+
         let (kind, tries) = match em.start {
             Start::KMeans(tries) => (Some(Kind::KMeans), tries),
             Start::Random(tries) => (Some(Kind::RandomRows), tries),
-            _ => (single.then_some(Kind::KMeans), 1),
+            _ => ((!problem.searches()).then_some(Kind::KMeans), 1),
         };
         if let (Some(kind), true) = (kind, tries == 1 || em.steps.is_some()) {
             let groups = self.ground.partition(kind, em.k, &mut stream(em.seed, 0));
@@ -134,7 +143,9 @@ impl<'a, Fam: Family> Search<'a, Fam> {
             self.race();
             let objective = |search: &Self| search.best.as_ref().map(Ranked::objective);
             if objective(self) != polished {
-                self.polish(observer);
+                if self.polish(observer) && self.problem.em.effort <= 1.0 {
+                    return;
+                }
                 polished = objective(self);
             }
             let hopeful = self.best.is_none() && self.starts < 3 * FIELD;
@@ -165,7 +176,8 @@ impl<'a, Fam: Family> Search<'a, Fam> {
 
     /// Sprints a field of new starts, and lets the leaders finish; all of them, if that is cheap.
     fn race(&mut self) {
-        let field = (self.budget.saturating_sub(self.spent) / (6 * SPRINT)).clamp(2, FIELD) & !1;
+        let widest = if self.problem.em.k > FEW && self.starts == 0 { FIELD / 4 } else { FIELD };
+        let field = (self.budget.saturating_sub(self.spent) / (6 * SPRINT)).clamp(2, widest) & !1;
         let runs = self.launch(field, Kind::cycle);
         let mut runners = self.advance(runs, SPRINT);
         if self.budget < 100 * FIELD {
@@ -249,43 +261,51 @@ impl<'a, Fam: Family> Search<'a, Fam> {
             && (maximum.objective - run.objective()).abs() <= 2.0 * self.tolerance
     }
 
-    /// Moves components of the best run while that helps. A gain that chance cannot explain is
-    /// pursued even beyond the budget.
-    fn polish(&mut self, observer: &mut Observer<Fam::Component>) {
+    /// Moves components of the best run while that helps. Returns whether every move is far from
+    /// helping, as it is when each component has a clear group of its own.
+    fn polish(&mut self, observer: &mut Observer<Fam::Component>) -> bool {
         let (problem, k) = (self.problem, self.problem.em.k);
         let significant = significance(problem) * self.ground.unit;
-        let (mut failures, last_round) = (0, self.rounds + 20 + k);
+        let patience = if problem.survey.is_whole() {
+            (problem.em.effort * (k as f64 / 2.0).min(6.0)).ceil() as usize
+        } else {
+            1
+        };
+        let (mut failures, last_round) = (0, self.rounds + 40 + k);
         while let Some(best) = self.best.clone().filter(|_| self.rounds < last_round) {
-            let spare = self.spent < self.budget;
-            let moves = Pricer::new(problem, &self.ground, &best, self.rounds).moves(spare || k == 2);
+            // Beyond the budget, only a gain that chance cannot explain is pursued.
+            let spare = self.spent < self.move_budget;
+            let redivide = k <= FEW || failures % 2 == 1;
+            let moves = Pricer::new(problem, &self.ground, &best, self.rounds, false).moves(redivide);
             self.rounds += 1;
             self.spent += 4 + 60 / k;
-            let promising = Move::combine(&moves, if spare { self.tolerance } else { significant });
-            let alone =
-                if spare { (self.budget / 200).clamp(1, 4) } else { usize::from(promising.is_some()) };
-            let trials = promising
-                .filter(|all| all.promise > moves[0].promise)
-                .into_iter()
-                .chain(moves.into_iter().take(alone));
+            let promise = moves.first().map_or(f64::MIN, |first| first.promise);
+            if k > FEW && best.flaws.is_empty() && promise < -3.0 * significant {
+                return true;
+            }
+            let least = if spare { self.tolerance } else { significant };
+            let trials = Move::trials(moves, least)
+                .take(2)
+                .filter(|next| spare || next.promise > least || !best.flaws.is_empty());
             let begin = |next: Move<_>| {
                 problem.begin(next.apply(&best.run.at.mixture, &problem.em.fixed), &self.ground.data)
             };
             let runs = trials.collect::<Vec<_>>().into_par_iter().map(begin).collect();
 
             let mut runners = self.advance(runs, if spare { SPRINT } else { SPRINT / 2 });
-            runners.retain(|runner| {
-                runner
-                    .beats(&best, if spare { -runner.run.outlook.remaining().min(significant) } else { 0.0 })
-            });
-            runners.truncate(2);
-            let improved =
-                self.finish(runners.into_iter().map(|runner| Ok(runner.run)).collect(), self.stride());
+            let hope = |runner: &Ranked<_>| {
+                if spare { runner.run.outlook.remaining().min(significant) } else { 0.0 }
+            };
+            runners.retain(|runner| runner.beats(&best, -hope(runner)));
+            let stride = if spare { self.stride().max(2 * SPRINT) } else { SPRINT / 2 };
+            let improved = self.finish(runners.into_iter().map(|runner| Ok(runner.run)).collect(), stride);
             let leapt = self.best.as_ref().is_some_and(|now| now.beats(&best, significant));
             failures = if leapt || (improved && spare) { 0 } else { failures + 1 };
-            if !self.show(observer) || failures >= if spare && k > 2 { 2 } else { 1 } {
-                return;
+            if !self.show(observer) || failures >= if spare { patience } else { 1 } {
+                break;
             }
         }
+        false
     }
 
     /// Shows the observer the best run. Returns whether to go on.
@@ -296,6 +316,7 @@ impl<'a, Fam: Family> Search<'a, Fam> {
                 observer(&Progress { stage, mixture: &best.run.at.mixture, objective: best.objective() })
                     .is_break();
         }
+        self.interrupted |= self.problem.em.is_stopped();
         !self.interrupted
     }
 }
@@ -303,55 +324,6 @@ impl<'a, Fam: Family> Search<'a, Fam> {
 /// A gain in log-likelihood that one more component seldom makes by chance.
 fn significance<Fam: Family>(problem: &Problem<Fam>) -> f64 {
     problem.broad.n_parameters() as f64 + 5.0
-}
-
-/// Looks for small groups that the search's sample missed: moves are priced on a new sample that
-/// favours the rows that `run` explains worst, and judged on all rows.
-pub(crate) fn refocus<Fam: Family>(
-    problem: &Problem<Fam>,
-    run: Run<Fam::Component>,
-    data: &dyn Source<Fam::Component>,
-    observer: &mut Observer<Fam::Component>,
-) -> Result<Run<Fam::Component>> {
-    let (survey, unit) = (&problem.survey, problem.survey.summary.unit());
-    let mut best = problem.rank(run, &survey.sample, unit);
-    for round in 0..problem.em.k {
-        let mixture = &best.run.at.mixture;
-        let mut densities = mixture.log_densities(&survey.sample)?;
-        let rare = densities.len() / 50;
-        let usual = *densities.select_nth_unstable_by(rare, f64::total_cmp).1;
-        let seed = crate::random::subseed(problem.em.seed, round as u64);
-        let sample = data
-            .sample(&Draw { rate: survey.rate, seed, surprising: Some((mixture.clone(), usual)) })?
-            .pack()?;
-        best.run.passes += 1;
-        let moves =
-            Pricer::new(problem, &Ground::new(problem, sample, unit)?, &best, round).moves(problem.em.k == 2);
-        let Some(next) = Move::combine(&moves, significance(problem) * survey.unit) else { break };
-
-        let trial = problem.begin(next.apply(mixture, &problem.em.fixed), data).and_then(|mut trial| {
-            problem.climb(&mut trial, data, Goal::rough(0.0, 2))?;
-            Ok(problem.rank(trial, &survey.sample, unit))
-        });
-        best.run.passes += 3;
-        let Some(Ranked { mut run, .. }) =
-            trial.ok().filter(|trial| trial.beats(&best, significance(problem) * unit))
-        else {
-            break;
-        };
-        run.passes = best.run.passes;
-        problem.climb_observed(&mut run, data, problem.final_goal(), observer)?;
-        let mut climbed = problem.rank(run, &survey.sample, unit);
-        if !climbed.beats(&best, 0.0) {
-            best.run.passes = climbed.run.passes;
-            break;
-        }
-        std::mem::swap(&mut best, &mut climbed);
-        if best.run.stop == Some(Stop::Interrupted) {
-            break;
-        }
-    }
-    Ok(best.run)
 }
 
 /// Matches `k` things to `k` others, cheapest `(cost, thing, other)` first; the rest go in order.

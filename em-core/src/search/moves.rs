@@ -1,20 +1,19 @@
 //! Moves of single components: merge two that share a group, and split one that covers two.
 //!
-//! Each merge and split is priced by a small fit to the rows concerned, so a round of proposals
-//! costs a few passes however many components there are.
+//! Each merge and split is priced by a small fit to the rows concerned, weighted by their
+//! responsibilities. By Jensen's inequality the whole mixture gains at least what such a fit does,
+//! and a round of them costs a few passes however many components there are.
 
 use rayon::prelude::*;
 
+use super::neighbours::Neighbours;
 use super::starts::{Ground, Kind};
 use crate::fit::{Goal, Problem, Ranked};
-use crate::random::stream;
-use crate::{Cutoff, Family, Fixed, Mixture, MixtureComponent, Source};
+use crate::random::{stream, subseed};
+use crate::{Cutoff, Dataset, Family, Fixed, Mixture, MixtureComponent, Source};
 
-/// The least responsibility with which a row takes part in a component's small fits.
-const LEAST_SHARE: f64 = 0.03;
-
-/// The rows of one component, with their shares of weight.
-type Members = Vec<(usize, f64)>;
+/// The neighbours that may adjust to a change when it is priced again.
+const NEIGHBOURS: usize = 4;
 
 /// New components for some places of a mixture.
 #[derive(Clone)]
@@ -26,9 +25,18 @@ pub(super) struct Move<C> {
 }
 
 impl<C: MixtureComponent> Move<C> {
+    /// The move that puts each patch's components in the places that the patches take up together.
+    fn new(patches: &[&Patch<C>], mixture: &Mixture<C>) -> Self {
+        let places = patches.iter().flat_map(|patch| &patch.places);
+        let terms = patches.iter().flat_map(|patch| patch.terms(mixture));
+        let changes =
+            places.zip(terms).map(|(&place, (weight, component))| (place, weight, component.clone()));
+        Self { changes: changes.collect(), promise: patches.iter().map(|patch| patch.gain).sum() }
+    }
+
     pub fn apply(&self, mixture: &Mixture<C>, fixed: &Fixed) -> Mixture<C> {
         let mut moved = mixture.clone();
-        let reweigh = !self.changes.iter().any(|change| fixed.holds(Fixed::WEIGHT, change.0));
+        let reweigh = !self.places().any(|place| fixed.holds(Fixed::WEIGHT, place));
         for (place, weight, component) in &self.changes {
             moved.components[*place] = component.clone();
             moved.weights[*place] = if reweigh { *weight } else { mixture.weights[*place] };
@@ -36,41 +44,38 @@ impl<C: MixtureComponent> Move<C> {
         moved
     }
 
-    pub fn places(&self) -> impl Iterator<Item = usize> {
+    fn places(&self) -> impl Iterator<Item = usize> {
         self.changes.iter().map(|change| change.0)
     }
 
-    /// The best of `moves`, which are sorted, that promise over `least` and share no place, as one.
-    pub fn combine(moves: &[Self], least: f64) -> Option<Self> {
-        let mut all = Self { changes: Vec::new(), promise: 0.0 };
+    /// What to try of the sorted `moves`: as one move, all that promise over `least` and share no
+    /// place, if there are several; then each alone.
+    pub fn trials(moves: Vec<Self>, least: f64) -> impl Iterator<Item = Self> {
+        let (mut all, mut count) = (Self { changes: Vec::new(), promise: 0.0 }, 0);
         for next in moves.iter().take_while(|next| next.promise > least) {
             if next.places().all(|place| all.places().all(|taken| taken != place)) {
                 all.changes.extend_from_slice(&next.changes);
                 all.promise += next.promise;
+                count += 1;
             }
         }
-        (all.promise > 0.0).then_some(all)
+        (count > 1).then_some(all).into_iter().chain(moves)
     }
 }
 
-/// Two components for the rows of one or two, and the log-likelihood of those rows under them.
-struct Pair<C> {
+/// Other components, perhaps more or fewer, for the rows of those at some places.
+struct Patch<C> {
+    places: Vec<usize>,
     mixture: Mixture<C>,
-    log_likelihood: f64,
+    gain: f64,
 }
 
-impl<C: MixtureComponent> Pair<C> {
-    fn at(&self, places: [usize; 2], weight: f64) -> impl Iterator<Item = (usize, f64, C)> {
-        (0..2).map(move |i| (places[i], weight * self.mixture.weights[i], self.mixture.components[i].clone()))
+impl<C: MixtureComponent> Patch<C> {
+    /// The new components with their weights in `whole`.
+    fn terms(&self, whole: &Mixture<C>) -> impl Iterator<Item = (f64, &C)> {
+        let share: f64 = self.places.iter().map(|&j| whole.weights[j]).sum();
+        self.mixture.weights.iter().map(move |weight| weight * share).zip(&self.mixture.components)
     }
-}
-
-/// What replacing two components by one would cost, and what dividing their rows afresh would gain.
-struct Merge<C> {
-    places: [usize; 2],
-    merged: C,
-    loss: f64,
-    redivided: Option<(Pair<C>, f64)>,
 }
 
 /// Prices moves of one mixture on one ground.
@@ -79,8 +84,11 @@ pub(super) struct Pricer<'a, Fam: Family> {
     local: Problem<Fam>,
     ground: &'a Ground,
     current: &'a Ranked<Fam::Component>,
-    seed: u64,
+    mixture: &'a Mixture<Fam::Component>,
+    neighbours: Neighbours,
     round: usize,
+    /// Whether rows of the ground stand for several, which magnifies gains by chance.
+    thinned: bool,
 }
 
 impl<'a, Fam: Family> Pricer<'a, Fam> {
@@ -89,180 +97,161 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         ground: &'a Ground,
         current: &'a Ranked<Fam::Component>,
         round: usize,
+        thinned: bool,
     ) -> Self {
-        let mut local = problem.clone();
+        let (mut local, mixture) = (problem.clone(), &current.run.at.mixture);
         (local.volume, local.em.fixed, local.em.accelerate) = (None, Fixed::default(), false);
-        Self { local, ground, current, seed: crate::random::subseed(problem.em.seed, !(round as u64)), round }
+        Self { local, ground, current, mixture, neighbours: Neighbours::new(mixture, ground), round, thinned }
     }
 
     /// Moves that may help, the most promising first. With `redivide`, also new divisions of pairs.
     pub fn moves(&self, redivide: bool) -> Vec<Move<Fam::Component>> {
-        let mixture = &self.current.run.at.mixture;
-        let (members, pairs) = neighbourhoods(mixture, self.ground);
+        let (k, pairs) = (self.mixture.k(), self.neighbours.pairs());
+        let splittable: Vec<usize> = (0..k).filter(|_| k > 2).collect();
         let (mut splits, mut merges): (Vec<_>, Vec<_>) = rayon::join(
-            || {
-                (0..mixture.k())
-                    .into_par_iter()
-                    .filter(|_| mixture.k() > 2)
-                    .filter_map(|j| Some((j, self.split(j, &members[j])?)))
-                    .collect()
-            },
-            || pairs.par_iter().filter_map(|&places| self.merge(places, &members, redivide)).collect(),
+            || splittable.par_iter().filter_map(|&j| self.divide(&[j])).collect(),
+            || pairs.par_iter().filter(|_| k > 2).filter_map(|places| self.merge(places)).collect(),
         );
-        splits.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
-        merges.sort_by(|a, b| a.loss.total_cmp(&b.loss));
+        let by_gain = |a: &Patch<_>, b: &Patch<_>| b.gain.total_cmp(&a.gain);
+        splits.sort_by(by_gain);
+        merges.sort_by(by_gain);
 
-        let mut moves = Vec::new();
+        // A price is truer when the neighbours may adjust, which is worth finding out for the leaders.
+        let significant = super::significance(&self.local) * self.ground.unit;
+        let needed = splits.iter().filter(|split| split.gain > significant).count();
+        let is_close = splits
+            .first()
+            .zip(merges.first())
+            .is_some_and(|(split, merge)| 4.0 * split.gain.max(significant) > -merge.gain);
+        if k > NEIGHBOURS + 2 && is_close {
+            let leaders = (needed + 3).min(4 + k / 8);
+            let patches: Vec<_> =
+                splits.iter_mut().take(leaders).chain(merges.iter_mut().take(leaders)).collect();
+            patches
+                .into_par_iter()
+                .for_each(|patch| patch.gain = patch.gain.max(self.reprice(patch).unwrap_or(f64::MIN)));
+            splits.sort_by(by_gain);
+            merges.sort_by(by_gain);
+        }
+
+        let redivided: Vec<_> = pairs
+            .par_iter()
+            .filter(|_| redivide || k == 2)
+            .filter_map(|places| self.divide(places))
+            .collect();
+        // A division that gains about nothing is the present one again.
+        let is_new = |patch: &&Patch<_>| {
+            patch.gain > 0.1 * significant || (k <= NEIGHBOURS + 2 && patch.gain < -0.1 * significant)
+        };
+        let mut moves: Vec<_> =
+            redivided.iter().filter(is_new).map(|patch| Move::new(&[patch], self.mixture)).collect();
         for (rank, merge) in merges.iter().enumerate() {
-            let [kept, freed] = merge.places;
-            let weight = mixture.weights[kept] + mixture.weights[freed];
-            if let Some((pair, gain)) = &merge.redivided {
-                moves.push(Move { changes: pair.at(merge.places, weight).collect(), promise: *gain });
-            }
             // Pairing like ranks gives many moves that share no place, and so can be made at once.
-            for (j, (pair, gain)) in splits
+            let partners = splits
                 .iter()
                 .skip(rank.saturating_sub(3))
                 .take(7)
-                .filter(|split| !merge.places.contains(&split.0))
-            {
-                let changes =
-                    pair.at([*j, freed], mixture.weights[*j]).chain([(kept, weight, merge.merged.clone())]);
-                moves.push(Move { changes: changes.collect(), promise: gain - merge.loss });
-            }
+                .filter(|split| !merge.places.contains(&split.places[0]));
+            moves.extend(partners.map(|split| Move::new(&[merge, split], self.mixture)));
         }
         moves.sort_by(|a, b| b.promise.total_cmp(&a.promise));
         moves
     }
 
-    /// The best division of one component's rows, and its gain.
-    fn split(&self, j: usize, rows: &[(usize, f64)]) -> Option<(Pair<Fam::Component>, f64)> {
-        let ground = (rows.len() >= 4).then(|| self.ground.subset(rows))?;
-        let whole = self.single(&ground, &self.current.run.at.mixture.components[j])?.1;
-        let kinds = [Kind::KMeans, Kind::cycle(1 + (self.round + j) % 7)];
-        let pairs = kinds
+    /// The best of a few divisions in two of the rows of the components at `places`.
+    fn divide(&self, places: &[usize]) -> Option<Patch<Fam::Component>> {
+        let rows = self.neighbours.rows(places);
+        let ground = (rows.len() >= 4).then(|| self.ground.subset(&rows))?;
+        let task = places.iter().fold(self.round as u64, |task, &place| subseed(task, place as u64));
+        let (mut random, varied) = (stream(self.local.em.seed, task), Kind::cycle(1 + task as usize % 7));
+        let kinds = match places {
+            [_] => [if self.round.is_multiple_of(2) { Kind::KMeans } else { varied }, Kind::Pocket],
+            _ => [varied, Kind::Pocket],
+        };
+        let mut sprint = |kind| {
+            let mut run = self.local.begin_from(&ground, &ground.partition(kind, 2, &mut random), 2).ok()?;
+            self.local.climb(&mut run, &ground.data, Goal::rough(0.0, 1)).ok()?;
+            Some(self.local.rank(run, &ground.data, ground.unit)).filter(|ranked| ranked.flaws.is_empty())
+        };
+        let mut run = kinds
             .into_iter()
-            .zip([2 * j, 2 * j + 1])
-            .filter_map(|(kind, task)| self.divide(&ground, kind, task));
-        let best = pairs.max_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood))?;
-        let gain = best.log_likelihood - whole;
-        Some((best, gain))
+            .filter_map(&mut sprint)
+            .max_by(|a, b| a.objective().total_cmp(&b.objective()))?
+            .run;
+        self.local.climb(&mut run, &ground.data, Goal::rough(1e3 * ground.unit, 4)).ok()?;
+        let run = Some(self.local.rank(run, &ground.data, ground.unit))
+            .filter(|ranked| ranked.flaws.is_empty())?
+            .run;
+        let chance = if self.thinned && places.len() == 1 {
+            self.gain_by_chance(&ground, &run.at.mixture)
+        } else {
+            0.0
+        };
+        let gain = self.gain(
+            places,
+            run.at.statistics.log_likelihood - self.refit(self.part(places)?, &ground.data, 1)?,
+        );
+        Some(Patch { places: places.to_vec(), mixture: run.at.mixture, gain: gain - chance })
     }
 
-    fn merge(
-        &self,
-        places: [usize; 2],
-        members: &[Members],
-        redivide: bool,
-    ) -> Option<Merge<Fam::Component>> {
-        let mixture = &self.current.run.at.mixture;
-        let mut rows = [members[places[0]].as_slice(), &members[places[1]]].concat();
-        rows.sort_by_key(|row| row.0);
-        rows.dedup_by(|next, kept| (next.0 == kept.0).then(|| kept.1 += next.1).is_some());
-        let ground = (!rows.is_empty()).then(|| self.ground.subset(&rows))?;
-
-        let total: f64 = places.iter().map(|&j| mixture.weights[j]).sum();
-        let both = Mixture::new(
-            places.map(|j| mixture.weights[j] / total).into(),
-            places.map(|j| mixture.components[j].clone()).into(),
-        )
-        .ok()?;
-        let mut statistics = ground.data.pass(&both, Cutoff::Rounding).ok()?;
-        let before = statistics.log_likelihood;
-        statistics.rebase(&both.components, &self.local.blank(2).components);
+    /// One component for the rows of two.
+    fn merge(&self, places: &[usize; 2]) -> Option<Patch<Fam::Component>> {
+        let (rows, both) = (self.neighbours.rows(places), self.part(places)?);
+        let data = (!rows.is_empty()).then(|| self.ground.data.subset(&rows))?;
+        let mut statistics = data.pass(&both, Cutoff::Rounding).ok()?;
+        let heavier = self.part(&[places[usize::from(both.weights[1] > both.weights[0])]])?;
+        statistics.rebase(&both.components, &[heavier.components.as_slice(); 2].concat());
         let (first, second) = statistics.sums.split_at(statistics.sums.len() / 2);
         statistics.sums = first.iter().zip(second).map(|(a, b)| a + b).collect();
         statistics.counts = vec![statistics.weight()];
-        let merged = self.local.maximize(&self.local.blank(1), &statistics).ok()?;
-        let after = ground.data.pass(&merged, Cutoff::Rounding).ok()?.log_likelihood;
+        let mixture = self.local.maximize(&heavier, &statistics).ok()?;
+        let gain = data.pass(&mixture, Cutoff::Rounding).ok()?.log_likelihood - statistics.log_likelihood;
+        Some(Patch { places: places.to_vec(), mixture, gain: self.gain(places, gain) })
+    }
 
-        // What a flawed component gains is not real, so losing it costs nothing.
+    /// The gain of `patch` after a few steps in which its neighbours adjust.
+    fn reprice(&self, patch: &Patch<Fam::Component>) -> Option<f64> {
+        let around = self.neighbours.around(&patch.places, NEIGHBOURS);
+        let region = [patch.places.as_slice(), &around].concat();
+        let data = self.ground.data.subset(&self.neighbours.rows(&region));
+        let others = around.iter().map(|&j| (self.mixture.weights[j], &self.mixture.components[j]));
+        let patched = mixture_of(patch.terms(self.mixture).chain(others))?;
+        let gain = self.refit(patched, &data, 6)? - self.refit(self.part(&region)?, &data, 2)?;
+        (!self.thinned || patch.places.len() > 1).then_some(gain)
+    }
+
+    /// What a flawed component gains is not real, so replacing it always counts as a gain.
+    fn gain(&self, places: &[usize], measured: f64) -> f64 {
         let flawed = self.current.flaws.iter().any(|flaw| places.contains(&flaw.0));
-        let before = if flawed { before.min(after) - self.ground.unit } else { before };
-        let kind = Kind::cycle(self.round + places[0] + places[1]);
-        let redivided =
-            redivide.then(|| self.divide(&ground, kind, (places[0] + 2) * mixture.k() + places[1])).flatten();
-        let redivided = redivided.map(|pair| {
-            let gain = pair.log_likelihood - before;
-            (pair, gain)
-        });
-        Some(Merge { places, merged: merged.components.into_iter().next()?, loss: before - after, redivided })
+        if flawed && places.len() > 1 { measured.max(self.ground.unit) } else { measured }
     }
 
-    /// One component refitted to `ground`, and its log-likelihood.
-    fn single(&self, ground: &Ground, component: &Fam::Component) -> Option<(Fam::Component, f64)> {
-        let mut run =
-            self.local.begin(Mixture::new(vec![1.0], vec![component.clone()]).ok()?, &ground.data).ok()?;
-        self.local.climb(&mut run, &ground.data, Goal::rough(0.0, 1)).ok()?;
-        Some((run.at.mixture.components.pop()?, run.at.statistics.log_likelihood))
+    /// A new component gains about one for each parameter by chance, times the weight of its rows.
+    fn gain_by_chance(&self, ground: &Ground, pair: &Mixture<Fam::Component>) -> f64 {
+        let lighter = usize::from(pair.weights[1] < pair.weights[0]);
+        let own = ground.groups_of(pair).into_iter().enumerate().filter(|&(_, group)| group == lighter);
+        let (sum, squares) = own
+            .map(|(row, _)| ground.data.weight(row))
+            .fold((0.0, 0.0), |(sum, squares), w| (sum + w, squares + w * w));
+        super::significance(&self.local) * f64::max(squares / sum - ground.unit, 0.0)
     }
 
-    /// Two regular components for `ground`, after a few steps from a start of this `kind`.
-    fn divide(&self, ground: &Ground, kind: Kind, task: usize) -> Option<Pair<Fam::Component>> {
-        let groups = ground.partition(kind, 2, &mut stream(self.seed, task as u64));
-        let mut run = self.local.begin_from(ground, &groups, 2).ok()?;
-        self.local.climb(&mut run, &ground.data, Goal::rough(1e3 * ground.unit, 4)).ok()?;
-        let Ranked { run, flaws } = self.local.rank(run, &ground.data, ground.unit);
-        flaws
-            .is_empty()
-            .then_some(Pair { log_likelihood: run.at.statistics.log_likelihood, mixture: run.at.mixture })
+    /// The components at `places` as a mixture of their own.
+    fn part(&self, places: &[usize]) -> Option<Mixture<Fam::Component>> {
+        mixture_of(places.iter().map(|&j| (self.mixture.weights[j], &self.mixture.components[j])))
+    }
+
+    /// The log-likelihood of `data` after so many steps from `mixture`.
+    fn refit(&self, mixture: Mixture<Fam::Component>, data: &Dataset, steps: usize) -> Option<f64> {
+        let mut run = self.local.begin(mixture, data).ok()?;
+        self.local.climb(&mut run, data, Goal::rough(0.0, steps)).ok()?;
+        Some(run.at.statistics.log_likelihood)
     }
 }
 
-/// Each component's rows with their shares of weight, and the pairs of components that are neighbours:
-/// each with the one that most often comes second on its rows.
-fn neighbourhoods<C: MixtureComponent>(
-    mixture: &Mixture<C>,
-    ground: &Ground,
-) -> (Vec<Members>, Vec<[usize; 2]>) {
-    let (data, k, offsets) = (&ground.data, mixture.k(), mixture.log_weights());
-    let mut members = vec![Vec::new(); k];
-    let mut seconds = vec![Vec::new(); k];
-    let mut live = offsets.clone();
-    mixture.scan(data, 0..data.n_blocks(), |index, posterior| {
-        let (len, rows) = (posterior.top.len(), data.rows_of(index));
-        for (at, row) in rows.clone().enumerate().step_by(1 + data.n_rows() / (32 * k)) {
-            let (mut first, mut second) = ((f64::MIN, 0), (f64::MIN, 0));
-            for (j, offset) in offsets[..k].iter().enumerate() {
-                let term = (offset + posterior.terms[j * len + at], j);
-                if term.0 > second.0 {
-                    (first, second) = if term.0 > first.0 { (term, first) } else { (first, term) };
-                }
-            }
-            seconds[first.1].push((second.1, data.weight(row)));
-        }
-        posterior.exponentiate(Cutoff::Rounding, &mut live);
-        for (term, members) in posterior
-            .terms
-            .chunks_exact(len)
-            .zip(&mut members)
-            .zip(&live)
-            .filter(|(_, live)| **live > 0.0)
-            .map(|x| x.0)
-        {
-            for ((row, share), total) in rows.clone().zip(term).zip(&*posterior.total) {
-                if *share > LEAST_SHARE * total {
-                    members.push((row, data.weight(row) * share / total));
-                }
-            }
-        }
-    });
-    let partner = |j: usize| {
-        let mut votes = vec![0.0; k];
-        seconds[j].iter().for_each(|&(other, weight)| votes[other] += weight);
-        // A component that comes first nowhere goes with the one that holds its heaviest row.
-        if let Some(own) =
-            members[j].iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| seconds[j].is_empty())
-        {
-            for (vote, rows) in votes.iter_mut().zip(&members) {
-                *vote = rows.binary_search_by_key(&own.0, |row| row.0).map_or(0.0, |at| rows[at].1);
-            }
-        }
-        let other = (0..k).filter(|&other| other != j).max_by(|&a, &b| votes[a].total_cmp(&votes[b]))?;
-        Some([j.min(other), j.max(other)])
-    };
-    let mut pairs: Vec<[usize; 2]> = (0..k).filter_map(partner).collect();
-    pairs.sort_unstable();
-    pairs.dedup();
-    (members, pairs)
+fn mixture_of<'a, C: MixtureComponent + 'a>(terms: impl Iterator<Item = (f64, &'a C)>) -> Option<Mixture<C>> {
+    let (weights, components): (Vec<f64>, Vec<C>) =
+        terms.map(|(weight, component)| (weight, component.clone())).unzip();
+    let total: f64 = weights.iter().sum();
+    Mixture::new(weights.iter().map(|weight| weight / total).collect(), components).ok()
 }

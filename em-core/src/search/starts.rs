@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use crate::fit::{Problem, Run};
-use crate::kmeans::{lloyd, random_centres, spread_centres};
+use crate::kmeans::{lloyd, pocket, random_centres, spread_centres};
 use crate::random::Random;
 use crate::{Cutoff, Dataset, Family, Mixture, Result, Rows, Source};
 
@@ -24,6 +24,8 @@ pub(crate) enum Kind {
     Projected,
     /// At random, which lets EM itself find what differs.
     Shuffled,
+    /// The nearest rows of one, which is likely to be an outlying one, against the rest.
+    Pocket,
 }
 
 impl Kind {
@@ -87,17 +89,18 @@ impl Ground {
             Kind::Whitened => k_means(whitened(), random),
             Kind::RandomRows => lloyd(&self.points, &mut random_centres(&self.points, k, random), 0, 0.0),
             Kind::Projected => k_means(project(whitened(), random).as_ref().unwrap_or(&self.points), random),
+            Kind::Pocket => pocket(whitened(), random),
             Kind::Shuffled => (0..self.data.n_rows()).map(|_| random.random_range(0..k)).collect(),
         }
     }
 
     /// The likeliest component of each row.
     pub fn groups_of<C: crate::MixtureComponent>(&self, mixture: &Mixture<C>) -> Vec<usize> {
-        let (mut groups, offsets) = (Vec::new(), mixture.log_weights());
+        let mut groups = Vec::new();
         mixture.scan(&self.data, 0..self.data.n_blocks(), |index, posterior| {
-            let term = |j: usize, at: usize| offsets[j] + posterior.terms[j * posterior.top.len() + at];
-            let likeliest = |at| (0..mixture.k()).max_by(|&a, &b| term(a, at).total_cmp(&term(b, at)));
-            groups.extend((0..self.data.rows_of(index).len()).filter_map(likeliest));
+            groups.extend(
+                posterior.top_two(mixture.k()).take(self.data.rows_of(index).len()).map(|two| two[0]),
+            );
         });
         groups
     }

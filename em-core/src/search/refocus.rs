@@ -1,0 +1,86 @@
+//! A second look, on all rows, for what the search's sample was too small to show.
+
+use super::moves::{Move, Pricer};
+use super::{Ground, significance};
+use crate::fit::{Goal, Problem, Ranked, Run};
+use crate::random::subseed;
+use crate::{Draw, Error, Family, Observer, Result, Source, Stop};
+
+/// How much larger the second sample is than the first.
+const ENLARGEMENT: f64 = 3.0;
+
+/// The most passes that a run takes before moves are priced.
+const SETTLING: usize = 12;
+
+/// Moves components of `run` while that helps. Moves are priced on a sample that favours small
+/// components and rows that are poorly explained, and are judged on all rows.
+pub(crate) fn refocus<Fam: Family>(
+    problem: &Problem<Fam>,
+    mut run: Run<Fam::Component>,
+    data: &dyn Source<Fam::Component>,
+    observer: &mut Observer<Fam::Component>,
+) -> Result<Run<Fam::Component>> {
+    let (survey, unit) = (&problem.survey, problem.survey.summary.unit());
+    let significant = significance(problem) * unit;
+    let mut failures = 0;
+    for round in 0..problem.em.k + 4 {
+        problem.climb_observed(&mut run, data, Goal::rough(significant, SETTLING), observer)?;
+        if run.stop == Some(Stop::Interrupted) {
+            break;
+        }
+        let best = problem.rank(run, &survey.sample, unit);
+        let (mixture, mut passes) = (&best.run.at.mixture, best.run.passes + 1);
+        let mut densities = mixture.log_densities(&survey.sample)?.0;
+        let rare = densities.len() / 50;
+        let usual = *densities.select_nth_unstable_by(rare, f64::total_cmp).1;
+        let draw = Draw {
+            rate: ENLARGEMENT * survey.rate,
+            seed: subseed(problem.em.seed, round as u64),
+            surprising: Some((mixture.clone(), usual)),
+        };
+        let ground = Ground::new(problem, data.sample(&draw)?.pack()?, unit)?;
+        let moves = Pricer::new(problem, &ground, &best, round, true).moves(false);
+        let hopeless = moves.first().is_none_or(|first| first.promise < -significant);
+
+        let least = if best.flaws.is_empty() { 0.0 } else { f64::MIN };
+        let mut winner = None;
+        for next in Move::trials(moves, significant).take(2).filter(|next| next.promise > least) {
+            match judge(problem, &next, &best, data, &mut passes) {
+                Ok(trial) if trial.beats(&best, unit) => {
+                    winner = Some(trial);
+                    break;
+                }
+                Err(error @ Error::Source(_)) => return Err(error),
+                _ => {}
+            }
+        }
+        let leapt = winner.as_ref().is_some_and(|winner| winner.beats(&best, 2.0 * significant));
+        failures = if leapt { 0 } else { failures + 1 };
+        run = winner.unwrap_or(best).run;
+        run.passes = passes;
+        if hopeless || failures as f64 >= 2.0 * problem.em.effort {
+            break;
+        }
+    }
+    Ok(run)
+}
+
+/// Makes a move and climbs until it is ahead of `best`, or clearly will not be soon.
+fn judge<Fam: Family>(
+    problem: &Problem<Fam>,
+    next: &Move<Fam::Component>,
+    best: &Ranked<Fam::Component>,
+    data: &dyn Source<Fam::Component>,
+    passes: &mut usize,
+) -> Result<Ranked<Fam::Component>> {
+    let mut trial = problem.begin(next.apply(&best.run.at.mixture, &problem.em.fixed), data)?;
+    loop {
+        let before = trial.at.objective;
+        problem.climb(&mut trial, data, Goal::rough(0.0, 2))?;
+        let (lag, gain) = (best.objective() - trial.at.objective, trial.at.objective - before);
+        if lag < 0.0 || lag > 4.0 * gain || trial.passes >= SETTLING {
+            *passes += trial.passes;
+            return Ok(problem.rank(trial, &problem.survey.sample, problem.survey.summary.unit()));
+        }
+    }
+}
