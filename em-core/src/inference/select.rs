@@ -277,7 +277,7 @@ impl<Fam: Family> Select<Fam> {
 
     /// Shows the observer the best candidate. Returns whether to go on.
     fn show(&self, entries: &[Entry<Fam>], observer: &mut Observer<Fam::Component>) -> bool {
-        let Ok(Fit { mixture, report }) = &entries[self.order(entries)[0]].0.fit else { return true };
+        let Ok(Fit { mixture, report, .. }) = &entries[self.order(entries)[0]].0.fit else { return true };
         observer(&Progress {
             stage: Stage::Candidates(entries.len()),
             mixture,
