@@ -1,0 +1,77 @@
+//! Colours, dashes and markers.
+
+pub(super) type Colour = [u8; 3];
+
+/// The colours of Okabe and Ito that show on white. Colour-blind readers can tell them apart.
+const PALETTE: [Colour; 6] =
+    [[0, 114, 178], [230, 159, 0], [0, 158, 115], [204, 121, 167], [86, 180, 233], [213, 94, 0]];
+
+/// What tells series apart once the colours repeat.
+const ROUNDS: [(Marker, Option<&str>); 4] = [
+    (Marker::Circle, None),
+    (Marker::Triangle, Some("7 4")),
+    (Marker::Square, Some("1 4")),
+    (Marker::Diamond, Some("9 4 1 4")),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Marker {
+    Circle,
+    Triangle,
+    Square,
+    Diamond,
+    Cross,
+}
+
+/// How a series looks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Style {
+    pub(super) colour: Colour,
+    pub(super) marker: Marker,
+    pub(super) dash: Option<&'static str>,
+    /// The width of a line, or the radius of a marker.
+    pub(super) size: f64,
+    pub(super) hollow: bool,
+}
+
+impl Style {
+    /// The series that have a colour to themselves.
+    pub(crate) const COLOURS: usize = PALETTE.len();
+    /// Nearly black, for totals and text.
+    pub const INK: Self =
+        Self { colour: [34; 3], marker: Marker::Circle, dash: None, size: 1.8, hollow: false };
+    /// Light grey, for what lies behind.
+    pub const PALE: Self = Self { colour: [212; 3], ..Self::INK };
+    /// Dark grey, for notes.
+    pub const MUTED: Self = Self { colour: [96; 3], ..Self::INK };
+    pub(crate) const NOISE: Self = Self { marker: Marker::Cross, dash: Some("3 4"), ..Self::MUTED };
+    pub(super) const GRID: Self = Self { colour: [236; 3], size: 1.0, ..Self::INK };
+    pub(super) const PAPER: Self = Self { colour: [255; 3], ..Self::INK };
+
+    /// The look of a numbered series. The first 24 all differ.
+    pub fn series(number: usize) -> Self {
+        let (marker, dash) = ROUNDS[number / PALETTE.len() % ROUNDS.len()];
+        Self { colour: PALETTE[number % PALETTE.len()], marker, dash, ..Self::INK }
+    }
+
+    /// With lines of this width, and markers of this radius.
+    pub fn sized(self, size: f64) -> Self {
+        Self { size, ..self }
+    }
+
+    /// With dashed lines.
+    pub fn dashed(self) -> Self {
+        Self { dash: Some("5 5"), ..self }
+    }
+
+    /// With markers in outline.
+    pub fn hollow(self) -> Self {
+        Self { hollow: true, ..self }
+    }
+
+    /// With its colour a `share` of the way to that of `other`.
+    pub fn towards(self, other: Self, share: f64) -> Self {
+        let mix = |i: usize| f64::from(self.colour[i]) * (1.0 - share) + f64::from(other.colour[i]) * share;
+        Self { colour: std::array::from_fn(|i| mix(i).round() as u8), ..self }
+    }
+}

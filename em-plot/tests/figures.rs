@@ -1,0 +1,310 @@
+//! What the figures of all kinds of fit hold. Each is left in `target/tmp` as a PNG to be looked at.
+
+use em_core::{Em, Mixture, Noise, Start};
+use em_families::{Kind, Model, Spec, Structure};
+use em_plot::{FitPlot, Format};
+use serde_json::{Value, json};
+
+/// A figure's SVG, parsed.
+struct Picture {
+    bytes: usize,
+    texts: Vec<String>,
+    /// The centre and fill of each circle.
+    circles: Vec<(f64, f64, String)>,
+    /// The stroke and points of each path.
+    paths: Vec<(String, Vec<(f64, f64)>)>,
+    /// The left, width and height of each bar.
+    bars: Vec<[f64; 3]>,
+}
+
+impl Picture {
+    fn of(name: &str, plot: FitPlot) -> Self {
+        let figure = plot.figure().unwrap();
+        let png = figure.render(Format::Png).unwrap();
+        assert!(png.starts_with(b"\x89PNG"));
+        std::fs::write(format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR")), png).unwrap();
+        let svg = String::from_utf8(figure.render(Format::Svg).unwrap()).unwrap();
+        assert!(!svg.contains("NaN") && !svg.contains("inf"), "{name}");
+        let document = roxmltree::Document::parse(&svg).unwrap();
+        let all = |tag: &'static str| document.descendants().filter(move |node| node.has_tag_name(tag));
+        let word = |node: roxmltree::Node, key| node.attribute(key).unwrap_or_default().to_owned();
+        let number = |node, key| word(node, key).parse::<f64>().unwrap();
+        let points = |path: String| {
+            let numbers: Vec<f64> = path.split([' ', 'Z']).filter_map(|word| word.parse().ok()).collect();
+            numbers.chunks(2).map(|pair| (pair[0], pair[1])).collect()
+        };
+        let bars = all("rect").filter(|&node| word(node, "fill") == "#d4d4d4");
+        Self {
+            bytes: svg.len(),
+            texts: all("text").filter_map(|node| node.text()).map(String::from).collect(),
+            circles: all("circle")
+                .map(|node| (number(node, "cx"), number(node, "cy"), word(node, "fill")))
+                .collect(),
+            paths: all("path").map(|node| (word(node, "stroke"), points(word(node, "d")))).collect(),
+            bars: bars.map(|node| ["x", "width", "height"].map(|key| number(node, key))).collect(),
+        }
+    }
+
+    fn has(&self, text: &str) -> bool {
+        self.texts.iter().any(|own| own == text)
+    }
+
+    fn says(&self, phrase: &str) -> bool {
+        self.texts.join(" ").contains(phrase)
+    }
+
+    fn ellipses(&self) -> Vec<&[(f64, f64)]> {
+        self.paths.iter().map(|path| &path.1[..]).filter(|points| points.len() == 73).collect()
+    }
+}
+
+/// A model with equal weights unless it gives others, and rows drawn from it.
+fn simulate(mut file: Value, n: usize) -> (Model, Vec<f64>) {
+    let k = file["components"].as_array().unwrap().len();
+    let keys = file.as_object_mut().unwrap();
+    keys.entry("weights").or_insert(json!(vec![1.0 / k as f64; k]));
+    keys.entry("family").or_insert("gaussian".into());
+    keys.insert("format".into(), 1.into());
+    let model = Model::from_json(&file.to_string()).unwrap();
+    let cells = model.mixture.sample(n, 0).unwrap().cells;
+    (model, cells)
+}
+
+fn draw(name: &str, file: Value, n: usize) -> Picture {
+    let (model, cells) = simulate(file, n);
+    Picture::of(name, FitPlot::new(&model, &cells))
+}
+
+fn normal(mean: impl Into<Value>, covariance: impl Into<Value>) -> Value {
+    json!({"mean": mean.into(), "covariance": covariance.into()})
+}
+
+fn names(d: usize) -> Vec<String> {
+    (0..d).map(|column| format!("x{column}")).collect()
+}
+
+fn two_clouds() -> Value {
+    json!({"columns": ["a", "b"], "components": [normal([0, 0], [[1.0, 0.8], [0.8, 1.0]]), normal([3, 0], [0.5, 2.0])]})
+}
+
+#[test]
+fn the_extension_gives_the_format() {
+    assert_eq!((Format::of("a.b.SVG").unwrap(), Format::of("a.png").unwrap()), (Format::Svg, Format::Png));
+    for name in ["a.pdf", "svg", ""] {
+        assert!(Format::of(name).unwrap_err().to_string().contains(".svg or .png"));
+    }
+}
+
+#[test]
+fn the_bars_and_the_sum_of_the_curves_have_one_area() {
+    let file =
+        json!({"columns": ["x"], "weights": [0.3, 0.7], "components": [normal([0], 1), normal([4], 2)]});
+    let (model, cells) = simulate(file, 5000);
+    let rounded: Vec<f64> = cells.iter().map(|x| (4.0 * x).round() / 4.0).collect();
+    let picture = Picture::of("histogram", FitPlot::new(&model, &rounded));
+    let pitch = picture.bars.windows(2).map(|pair| pair[1][0] - pair[0][0]).fold(f64::MAX, f64::min);
+    let bars: f64 = picture.bars.iter().map(|bar| pitch * bar[2]).sum();
+    let area = |stroke: &str| {
+        let curve = &picture.paths.iter().find(|path| path.0 == stroke && path.1.len() > 9).unwrap().1;
+        let floor = picture.paths.last().unwrap().1[2].1;
+        curve.windows(2).map(|pair| (pair[1].0 - pair[0].0) * (floor - pair[0].1)).sum::<f64>()
+    };
+    assert!((area("#222222") / bars - 1.0).abs() < 0.01 && (area("#0072b2") / bars - 0.3).abs() < 0.01);
+    assert!(picture.has("0: 30%") && picture.has("sum"));
+}
+
+#[test]
+fn an_ellipse_holds_the_share_of_rows_that_it_should() {
+    let file = json!({"columns": ["a", "b"], "components": [normal([5, -2], [[4.0, -5.0], [-5.0, 9.0]])]});
+    let picture = draw("ellipse", file, 3000);
+    let outline = picture.ellipses()[0];
+    let is_inside = |dot: &&(f64, f64, String)| {
+        outline.windows(2).all(|side| {
+            (side[1].0 - side[0].0) * (dot.1 - side[0].1) < (side[1].1 - side[0].1) * (dot.0 - side[0].0)
+        })
+    };
+    let share = picture.circles.iter().filter(is_inside).count() as f64 / 3000.0;
+    assert!((share - (1.0 - (-2f64).exp())).abs() < 0.02, "{share}");
+}
+
+#[test]
+fn a_million_rows_give_a_small_file() {
+    let picture = draw("million", two_clouds(), 1_000_000);
+    assert!(picture.bytes < 400_000 && picture.says("3000 random rows"));
+    let tints: std::collections::BTreeSet<_> = picture.circles.iter().map(|dot| &dot.2).collect();
+    assert!(tints.len() > 50);
+}
+
+#[test]
+fn names_stay_text() {
+    for (name, shown) in [
+        ("$a_1$ {x} \\$ \\", "$a_1$ {x} \\$ \\"),
+        ("\x1b[0m\n\0\u{ffff}", r"\u{1b}[0m\n\u{0}\u{ffff}"),
+        ("]]></text><script>", "]]></text><script>"),
+        ("<b>&", "<b>&"),
+    ] {
+        let mut file = two_clouds();
+        (file["columns"][0], file["columns"][1]) =
+            (name.into(), format!("{}end", "Größe ".repeat(900)).into());
+        file["labels"] = json!([name, "other"]);
+        let picture = draw("names", file, 50);
+        assert!(picture.has(shown) && picture.has(&format!("0 {shown}: 50%")), "{:?}", picture.texts);
+        assert!(picture.texts.iter().any(|text| text.contains('…') && text.ends_with("end")));
+    }
+}
+
+#[test]
+fn timestamps_tiny_values_and_constants_draw() {
+    let at = |time: f64, size: f64| normal([1.75e12 + time, 7.0, size], [1e6, 1.0, 1e-20]);
+    let file = json!({"columns": ["time", "same", "size"], "components": [at(2e4, 1e-9), at(2.6e4, 1.5e-9)]});
+    let (model, mut cells) = simulate(file, 400);
+    cells.iter_mut().skip(1).step_by(3).for_each(|cell| *cell = 7.0);
+    let picture = Picture::of("magnitudes", FitPlot::new(&model, &cells));
+    assert!(picture.has("+ 1.75e12") && picture.has("× 1e−9") && picture.says("not drawn: same"));
+    assert_eq!((picture.circles.len(), picture.ellipses().len()), (400 + 2, 2));
+
+    let (model, _) = simulate(json!({"columns": ["x"], "components": [normal([7], 1e-12)]}), 1);
+    assert_eq!(Picture::of("constant", FitPlot::new(&model, &[7.0; 5])).bars.len(), 1);
+}
+
+#[test]
+fn a_spike_does_not_flatten_the_rest() {
+    let components = [normal([0], 1e-12), normal([50], 100), normal([90], 1e-4)];
+    let (model, mut cells) = simulate(json!({"columns": ["spend"], "components": components}), 3000);
+    cells.iter_mut().filter(|cell| cell.abs() < 0.1).for_each(|cell| *cell = 0.0);
+    let picture = Picture::of("spike", FitPlot::new(&model, &cells));
+    assert!(picture.has("0 ↑") && picture.has("around component 2") && !picture.has("around component 0"));
+    assert!(picture.bars.iter().filter(|bar| bar[2] > 150.0).count() > 8);
+}
+
+#[test]
+fn a_few_columns_are_drawn_in_pairs_with_missing_cells_hollow() {
+    let components = [normal([0, 0, 0, 0], 1), normal([4, 1, 0, 3], 0.5), normal([0, 4, 4, 6], [1, 2, 1, 1])];
+    let (model, mut cells) = simulate(json!({"columns": names(4), "components": components}), 300);
+    cells.iter_mut().step_by(40).for_each(|cell| *cell = f64::NAN);
+    let picture = Picture::of("pairs", FitPlot::new(&model, &cells));
+    assert_eq!(picture.ellipses().len(), 6 * 3);
+    assert_eq!(picture.circles.iter().filter(|dot| dot.2 == "none").count(), 3 * 30);
+}
+
+#[test]
+fn the_projection_finds_two_telling_columns_among_200() {
+    let spreads: Vec<f64> = (0..200).map(|column| if column % 50 == 20 { 1.0 } else { 1e4 }).collect();
+    let shifted = |by: usize| {
+        normal(Vec::from_iter((0..200).map(|column| if column == by { 9 } else { 0 })), &spreads[..])
+    };
+    let file = json!({"columns": names(200), "covariance": "diagonal", "weights": [0.5, 0.3, 0.2], "components": [shifted(200), shifted(70), shifted(120)]});
+    let picture = draw("projection", file, 600);
+    assert!(picture.says("led by x70") && picture.says("led by x120") && picture.says("30 of 200"));
+}
+
+#[test]
+fn many_components_are_numbered() {
+    let components: Vec<_> = (0..20).map(|j| normal([5 * (j % 5), 5 * (j / 5)], 0.6)).collect();
+    let picture = draw("many", json!({"columns": ["a", "b"], "components": components}), 2000);
+    assert!(picture.has("19") && picture.has("19: 5%") && picture.ellipses().len() == 20);
+}
+
+#[test]
+fn heavy_tails_and_noise_draw() {
+    let student = |x: f64| json!({"mean": [x, x], "scale": 1, "df": 1.5});
+    let picture = draw(
+        "student",
+        json!({"family": "student-t", "columns": ["a", "b"], "components": [student(0.0), student(6.0)]}),
+        2000,
+    );
+    assert!(picture.says("2 scale units") && picture.says("beyond the axes"));
+
+    let (mut model, mut cells) = simulate(two_clouds(), 400);
+    cells.extend((0..80).map(|i| f64::from(i * i * 37 % 199) / 10.0 - 9.0));
+    let noise = Some(Noise { weight: 0.1, volume: 400.0 });
+    model.mixture = Mixture::with_noise(vec![0.45; 2], model.mixture.components().to_vec(), noise).unwrap();
+    let picture = Picture::of("noise", FitPlot::new(&model, &cells));
+    assert!(picture.has("noise: 10%") && (380..420).contains(&picture.circles.len()));
+}
+
+#[test]
+fn weighted_counts_get_a_bar_each() {
+    let file = json!({"family": "poisson", "columns": ["deaths"], "weights": [0.36, 0.64], "components": [{"rate": [1.26]}, {"rate": [2.66]}]});
+    let (model, _) = simulate(file, 1);
+    let (counts, days) =
+        (Vec::from_iter((0..10).map(f64::from)), [162., 267., 271., 185., 111., 61., 27., 8., 3., 1.]);
+    let picture = Picture::of("counts", FitPlot::new(&model, &counts).weighted(&days));
+    assert_eq!(picture.bars.len(), 10);
+    assert!(
+        picture
+            .bars
+            .iter()
+            .zip(days)
+            .all(|(bar, n)| (bar[2] / picture.bars[0][2] - n / days[0]).abs() < 1e-3)
+    );
+}
+
+#[test]
+fn varying_trials_are_an_axis() {
+    let file = json!({"format": 1, "family": "binomial", "columns": ["hits"], "trials": "shots", "weights": [0.5, 0.5], "components": [{"p": [0.2]}, {"p": [0.6]}]});
+    let cells: Vec<f64> =
+        (0..60).flat_map(|n| [n * ([2, 6][n % 2] + n % 3) / 11, n]).map(|n| n as f64).collect();
+    let picture = Picture::of("funnel", FitPlot::new(&Model::from_json(&file.to_string()).unwrap(), &cells));
+    assert!(picture.has("hits / shots") && picture.circles.len() == 59 + 2);
+}
+
+#[test]
+fn a_mixed_model_shows_every_column() {
+    let component = |mean: f64, p: f64| {
+        json!({"gaussian": normal([mean], 60), "poisson": {"rate": [mean / 10.0]}, "bernoulli": {"p": [p, 1.0 - p]},
+               "categorical": {"p": [[p, 0.9 - p, 0.1]]}})
+    };
+    let file = json!({"family": "mixed", "columns": ["age", "visits", "smokes", "runs", "home"],
+        "families": ["gaussian", "poisson", "bernoulli", "bernoulli", "categorical"],
+        "levels": {"smokes": ["no", "yes"], "home": ["city", "town", "farm"]},
+        "components": [component(30.0, 0.2), component(55.0, 0.7)]});
+    let picture = draw("mixed", file, 500);
+    assert!(
+        ["age", "visits", "smokes = yes", "runs", "home = farm", "rate"].iter().all(|text| picture.has(text))
+    );
+}
+
+#[test]
+fn the_trace_and_the_strip_follow_the_iterations() {
+    let (mut model, cells) = simulate(two_clouds(), 300);
+    let start = json!({"columns": ["a", "b"], "components": [normal([1, 2], 2), normal([2, 3], 2)]});
+    let em = Em::new(model.spec.family().unwrap(), 2).start(Start::Model(simulate(start, 1).0.mixture));
+    let fit = |steps| em.clone().steps(steps).fit(em_core::Rows::row_major(&cells, 2)).unwrap();
+    let (iterations, last) = (Vec::from_iter((0..27).map(|steps| (steps, fit(steps).mixture))), fit(26));
+    model.mixture = last.mixture;
+    let picture = Picture::of(
+        "iterations",
+        FitPlot::new(&model, &cells).trace(&last.report.trace).iterations(&iterations),
+    );
+    assert!(picture.has("iteration 0") && picture.has("iteration 26") && picture.has("log-likelihood"));
+    assert_eq!(picture.ellipses().len(), 2 * 5);
+}
+
+#[test]
+fn a_choice_has_a_line_for_each_structure() {
+    let (mut model, cells) = simulate(two_clouds(), 150);
+    let specs = Structure::all().map(|structure| Spec { structure, ..Spec::new(Kind::Gaussian) });
+    let families = specs.iter().map(|spec| spec.family().unwrap());
+    let select = Em::new(model.spec.family().unwrap(), 1).select(1..=6).among(families);
+    let selection = select.fit(em_core::Rows::row_major(&cells, 2)).unwrap();
+    (model.spec, model.mixture) =
+        (specs[selection.chosen().family].clone(), selection.best().mixture.clone());
+    let codes = Structure::all().map(Structure::code);
+    let picture = Picture::of("choice", FitPlot::new(&model, &cells).choice(&selection, &codes));
+    assert!(codes.iter().all(|code| picture.has(code)));
+    assert!(picture.has(&format!("BIC chooses k = 2, {}", codes[selection.chosen().family])));
+}
+
+#[test]
+fn bad_rows_are_refused() {
+    let (model, cells) = simulate(two_clouds(), 4);
+    let plots = [
+        FitPlot::new(&model, &[]),
+        FitPlot::new(&model, &cells[1..]),
+        FitPlot::new(&model, &[0.0, f64::INFINITY]),
+        FitPlot::new(&model, &cells).weighted(&[1.0]),
+        FitPlot::new(&model, &cells).weighted(&[0.0; 4]),
+    ];
+    assert!(plots.iter().all(|plot| plot.figure().is_err()));
+}
