@@ -1,0 +1,41 @@
+"""Checks of parameters' types. The library checks what they mean."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+
+def whole(name: str, value: Any, least: int = 0) -> int:
+    if isinstance(value, Integral) and least <= int(value) < 2**63:
+        return int(value)
+    raise ValueError(f"{name} must be a whole number from {least} to 2**63 - 1, not {value!r}")
+
+
+def number(name: str, value: Any) -> float:
+    if isinstance(value, Real) and 0 <= float(value) < math.inf:
+        return float(value)
+    raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}")
+
+
+def flag(name: str, value: Any) -> bool:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, not {value!r}")
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> str:
+    if isinstance(value, str) and value in options:
+        return value
+    raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}")
+
+
+def seed(random_state: Any) -> int:
+    """The number given, or one drawn from a NumPy generator; from the global one for None."""
+    if isinstance(random_state, Integral):
+        return whole("random_state", random_state)
+    is_generator = isinstance(random_state, np.random.Generator)
+    return int.from_bytes((random_state if is_generator else check_random_state(random_state)).bytes(7))

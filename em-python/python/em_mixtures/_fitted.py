@@ -1,0 +1,99 @@
+"""What a fit leaves behind."""
+
+import inspect
+import json
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from . import _core
+from ._columns import Columns
+from ._data import Source
+
+
+class FitNotice(UserWarning):
+    """Something to know about a fit, such as a constant column or a collapsed component."""
+
+
+def warn(message: str, category: type[Warning] = FitNotice) -> None:
+    """Warns at the line that called into this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and Path(frame.f_code.co_filename).is_relative_to(Path(__file__).parent):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def frozen(values: Any) -> NDArray[np.float64]:
+    """An array that refuses changes, which the model would not see."""
+    array = np.array(values, dtype=np.float64)
+    array.flags.writeable = False
+    return array
+
+
+@dataclass
+class Fitted:
+    model: _core.Model
+    columns: Columns
+    labels: list[Any] | None
+    settings: dict[str, Any] | None = None
+    """What it was fitted with; None for a loaded model."""
+    report: dict[str, Any] | None = None
+    running: bytes | None = None
+    """The statistics that online EM goes on from."""
+    online: _core.Online | None = None
+
+    def __post_init__(self) -> None:
+        self._arrays: dict[str, NDArray[np.float64]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The rest is rebuilt when it is needed.
+        return Fitted, (self.model, self.columns, self.labels, self.settings, self.report, self.running)
+
+    @cached_property
+    def file(self) -> dict[str, Any]:
+        file: dict[str, Any] = json.loads(self.model.to_json())
+        return file
+
+    def array(self, name: str, make: Callable[[], Any] | None = None) -> NDArray[np.float64]:
+        """The parameter `name` of each component, or what `make` returns, worked out once."""
+        if name not in self._arrays:
+            self._arrays[name] = frozen(make() if make else [each[name] for each in self.file["components"]])
+        return self._arrays[name]
+
+    def score(self, source: Source) -> dict[str, float]:
+        with self.columns.explained():
+            score: dict[str, float] = json.loads(self.model.score(source))
+        return score
+
+    def estimates(self, bootstrap: str) -> list[dict[str, Any]]:
+        """The library's account of a bootstrap, as a record for each parameter."""
+        result, row = json.loads(bootstrap), self.columns.row
+        if result["failed"]:
+            warn(f"{result['failed']} replicates degenerated and are left out, so the errors may be too small")
+
+        def record(component: int, estimate: dict[str, Any]) -> dict[str, Any]:
+            place = {} if estimate["place"] == "Whole" else estimate["place"]
+            column, other = place.get("Pair") or place.get("Level") or (place.get("Column"), None)
+            name = None if column is None else row[column]
+            if other is not None:
+                other = row[other] if "Pair" in place else self.columns.levels.get(row[column], range(other + 1))[other]
+            low, high = estimate["interval"]
+            where = {"component": component, "parameter": estimate["name"], "column": name, "with": other}
+            return where | {key: estimate[key] for key in ("value", "standard_error")} | {"low": low, "high": high}
+
+        return [record(j, estimate) for j, each in enumerate(result["estimates"]) for estimate in each]
+
+    def give_notice(self) -> None:
+        if self.report is None:
+            return
+        for notice in self.report["notices"]:
+            warn(notice)
+        if self.report["stop"] == "pass_limit":
+            warn("the fit did not converge within max_iter passes; raise max_iter or tol", ConvergenceWarning)

@@ -1,0 +1,308 @@
+"""What every estimator does."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, DensityMixin
+
+from . import _checks, _core, _levels
+from ._attributes import Attributes
+from ._columns import Columns, Rows
+from ._data import Data, distinct_labels, label_numbers, label_values, row_weights
+from ._fitted import Fitted
+from ._table import Table, default_names
+
+_STARTS = {
+    "search": "search",
+    "kmeans": "kmeans",
+    "k-means++": "kmeans",
+    "random": "random",
+    "random_from_data": "random",
+}
+
+
+@dataclass(eq=False, repr=False)
+class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
+    """The base of the estimators.
+
+    `X` is an array or a data frame with a row for each observation, and NaN is a missing cell.
+    `y` is ignored, as in scikit-learn's mixtures; known memberships go in `labels`.
+
+    Parameters
+    ----------
+    n_components
+        The number of components.
+    tol
+        Stop when the mean log-likelihood of a row is projected to gain less than this. None chooses
+        a bound far below its statistical noise, and 0 never stops.
+    max_iter
+        The most passes over the data in the final run.
+    n_init
+        The number of starts. For the search, the multiple of its usual effort.
+    init_params
+        "search" races varied starts and then moves components. "kmeans" and "k-means++" start from
+        k-means, and "random" and "random_from_data" from random rows.
+    random_state
+        A number or a NumPy generator. With None a fit is still repeatable, and `sample` is not.
+    warm_start
+        Start each fit from the fitted model, with no search.
+    verbose, verbose_interval
+        Print progress; at 2, with the objective. Iterations are printed at this interval.
+    prior
+        Find the posterior mode under the family's conjugate prior.
+    noise
+        Add a uniform term for outliers, over this volume, or if True over the data's bounding box.
+        Predictions number it `n_components`.
+    fixed
+        Parameters that stay as they start, such as "weight", "mean" or "covariance".
+    accelerate
+        Extrapolate EM's steps.
+    """
+
+    n_components: int = 1
+    _: KW_ONLY
+    tol: float | None = None
+    max_iter: int = 10_000
+    n_init: int = 1
+    init_params: str = "search"
+    random_state: int | np.random.RandomState | np.random.Generator | None = None
+    warm_start: bool = False
+    verbose: int = 0
+    verbose_interval: int = 10
+    prior: bool = False
+    noise: bool | float = False
+    fixed: Sequence[str] = ()
+    accelerate: bool = True
+
+    _family: ClassVar[str]
+    _has_text: ClassVar[bool] = False
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None) -> Self:
+        """Fits the mixture.
+
+        A row counts `sample_weight` times. `labels` gives one component to each label, in sorted
+        order; None, NaN and -1 are unknown.
+        """
+        return self._fit(self._data(X, sample_weight, labels, self._warm()))
+
+    def fit_predict(
+        self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None
+    ) -> NDArray[np.intp]:
+        """Fits the mixture and predicts the component of each row."""
+        return self.fit(X, y, sample_weight, labels).predict(X)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None) -> Self:
+        """Learns from one batch by online EM, with the parameters of the first call or of `fit`.
+
+        The first batch gets a whole fit, so it must show every group, level and label. Batches
+        must come in random order.
+        """
+        if not self.__sklearn_is_fitted__() or (self._fitted.running is None and self.warm_start):
+            return self.fit(X, y, sample_weight, labels)
+        old = self._fitted
+        rows = self._rows(X, sample_weight, labels)
+        if old.running is None:
+            raise ValueError("a model file has no running statistics; set warm_start=True to refit from it")
+        with old.columns.explained():
+            online = old.online or _core.Online(json.dumps(old.settings), (old.model, old.running))
+            online, model, running = online.learn(rows)
+        self._state = Fitted(model, old.columns, old.labels, old.settings, None, running, online)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.intp]:
+        """The likeliest component of each row."""
+        return self._ask(_core.Model.predict, X)
+
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        """The probability of each component, and then of any noise, for each row."""
+        return self._ask(_core.Model.predict_proba, X)
+
+    def score_samples(self, X: Any) -> NDArray[Any]:
+        """The log-density of each row."""
+        return self._ask(_core.Model.score_samples, X)
+
+    def impute(self, X: Any) -> NDArray[Any]:
+        """`X` with each missing cell replaced by its conditional mean, or its likeliest level."""
+        return self._fitted.columns.decode(self._ask(_core.Model.impute, X))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log-likelihood of a row."""
+        score = self._score(X, sample_weight)
+        return score["log_likelihood"] / score["n"]
+
+    def bic(self, X: Any, sample_weight: Any = None) -> float:
+        """The Bayesian information criterion. Lower is better."""
+        return self._score(X, sample_weight)["bic"]
+
+    def aic(self, X: Any, sample_weight: Any = None) -> float:
+        """Akaike's information criterion. Lower is better."""
+        return self._score(X, sample_weight)["aic"]
+
+    def icl(self, X: Any, sample_weight: Any = None) -> float:
+        """BIC with a penalty for doubtful memberships. Lower is better."""
+        return self._score(X, sample_weight)["icl"]
+
+    def sample(self, n_samples: int = 1) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """Draws rows in random order. Returns them, and the component of each."""
+        fitted, n = self._fitted, _checks.whole("n_samples", n_samples, 1)
+        cells, components = fitted.model.sample(n, _checks.seed(self.random_state))
+        return fitted.columns.decode(cells), components
+
+    def bootstrap(
+        self, X: Any, replicates: int = 200, sample_weight: Any = None, labels: Any = None
+    ) -> list[dict[str, Any]]:
+        """Standard errors and 95% intervals, from refits to resamples of the rows that were fitted.
+
+        Returns a record for each parameter, as `pandas.DataFrame` takes them.
+        """
+        fitted, rows = self._fitted, self._rows(X, sample_weight, labels)
+        settings = fitted.settings or self._settings(Data(rows, fitted.columns, len(rows.cells)))
+        replicates = _checks.whole("replicates", replicates)
+        with fitted.columns.explained():
+            return fitted.estimates(_core.bootstrap(json.dumps(settings), fitted.model, rows, replicates))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the command line's model file, which `load` reads."""
+        text, target = self._fitted.model.to_json(), Path(path).resolve()
+        with TemporaryDirectory(dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            draft.write_text(text + "\n", encoding="utf-8")
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = not self.noise
+        tags.input_tags.string = self._has_text
+        return tags
+
+    # What a family may replace.
+
+    def _options(self) -> dict[str, Any]:
+        """The family's own keys of the model file."""
+        return {}
+
+    def _given_start(self, data: Data, settings: dict[str, Any]) -> str | None:
+        """The model file to start from, if the parameters give one."""
+        return None
+
+    # Reading the data.
+
+    def _unknown_is_missing(self) -> bool:
+        return False
+
+    def _table(self, X: Any) -> Table:
+        return Table(X, has_text=self._has_text, estimator=type(self).__name__)
+
+    def _families(self, features: list[str], holds: Callable[[int], type]) -> dict[str, str]:
+        """The family of each column but the trials. `holds` gives the type in each place."""
+        trials = self._options().get("trials")
+        if isinstance(trials, str) and trials not in features:
+            raise ValueError(f"trials must be a number or one of the columns {features}, not {trials!r}")
+        return {name: self._family for name in features if name != trials}
+
+    def _warm(self) -> Fitted | None:
+        is_warm = _checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
+        return self._fitted if is_warm else None
+
+    def _data(self, X: Any, sample_weight: Any, labels: Any, like: Fitted | None) -> Data:
+        """Reads `X` as the model `like` does, or else learns its columns and labels."""
+        table = self._table(X)
+        weights = row_weights(sample_weight, table.n_rows)
+        weight = float(table.n_rows if weights is None else weights.sum())
+        known = like.labels if like else None
+        if like:
+            columns = like.columns
+        else:
+            if table.n_rows == 1:
+                raise ValueError("1 sample is too few to fit; give a row for each observation")
+            features = table.names or default_names(table.width)
+            counted = slice(None) if weights is None else weights != 0
+            columns = Columns.learn(
+                features,
+                table.names is not None,
+                self._families(features, table.holds),
+                table.holds,
+                lambda places: (table.column(place)[counted].tolist() for place in places),
+            )
+        if labels is not None and known is None:
+            known = distinct_labels(label_values(labels).tolist())
+        # In a new fit, the only unknown levels are those of rows of weight 0.
+        cells = columns.encode(table, unknown_is_missing=self._unknown_is_missing() or not like)
+        rows = Rows(cells, weights, None if labels is None else label_numbers(labels, known or []))
+        return Data(rows, columns, weight, known or None)
+
+    def _rows(self, X: Any, sample_weight: Any = None, labels: Any = None) -> Rows:
+        if labels is not None and self._fitted.labels is None:
+            raise ValueError("the model was fitted without labels; leave them out, or fit with them")
+        rows = self._data(X, sample_weight, labels, self._fitted).source
+        assert isinstance(rows, Rows)
+        return rows
+
+    # Calling the library.
+
+    def _ask(self, method: Any, X: Any) -> NDArray[Any]:
+        rows = self._rows(X)
+        with self._fitted.columns.explained():
+            answer: NDArray[Any] = method(self._fitted.model, rows)
+        return answer
+
+    def _score(self, X: Any, sample_weight: Any) -> dict[str, float]:
+        return self._fitted.score(self._rows(X, sample_weight))
+
+    def _settings(self, data: Data) -> dict[str, Any]:
+        columns, start = data.columns, _STARTS[_checks.choice("init_params", self.init_params, _STARTS)]
+        is_volume = not isinstance(self.noise, bool | np.bool_)
+        return self._options() | {
+            "family": self._family,
+            "families": list(columns.families.values()),
+            "columns": list(columns.families),
+            "levels": {name: [*map(_levels.text, levels)] for name, levels in columns.levels.items()},
+            "labels": data.labels and [*map(_levels.text, data.labels)],
+            "prior": _checks.flag("prior", self.prior),
+            "k": _checks.whole("n_components", self.n_components, 1),
+            "seed": 0 if self.random_state is None else _checks.seed(self.random_state),
+            "start": {start: _checks.whole("n_init", self.n_init, 1)},
+            "tolerance": None if self.tol is None else _checks.number("tol", self.tol) * abs(data.weight),
+            "max_passes": _checks.whole("max_iter", self.max_iter),
+            "accelerate": _checks.flag("accelerate", self.accelerate),
+            "fixed": [self.fixed] if isinstance(self.fixed, str) else list(self.fixed),
+            "noise": _checks.number("noise", self.noise) if is_volume else bool(self.noise),
+        }
+
+    def _progress(self) -> Any:
+        """What the library is to call with its progress, if anything."""
+        verbose = _checks.whole("verbose", self.verbose)
+        interval = _checks.whole("verbose_interval", self.verbose_interval, 1)
+
+        def show(stage: str, count: int, objective: float) -> None:
+            if stage != "iteration" or count % interval == 0:
+                print(f"{stage} {count}" + (f": objective {objective:.5f}" if verbose > 1 else ""))
+
+        return show if verbose else None
+
+    def _fit(self, data: Data) -> Self:
+        settings, warm = self._settings(data), self._warm()
+        start = warm.model.to_json() if warm else self._given_start(data, settings)
+        with data.columns.explained():
+            own = settings if start is None else settings | {"start": {"model": start}}
+            result = _core.fit(json.dumps(own), data.source, self._progress())
+        return self._keep(result, data, settings)
+
+    def _keep(self, result: tuple[_core.Model, str, bytes], data: Data, settings: dict[str, Any]) -> Self:
+        model, report, running = result[0], json.loads(result[1]), result[2]
+        report["notices"] = [*map(data.columns.explain, report["notices"])]
+        self._state = Fitted(model, data.columns, data.labels, settings, report, running)
+        if self.verbose:
+            print(f"{report['stop'].replace('_', ' ')} after {report['passes']} passes")
+        self._state.give_notice()
+        return self

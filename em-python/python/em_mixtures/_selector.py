@@ -1,0 +1,138 @@
+"""Model choice."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, DensityMixin, clone
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from . import _checks, _core
+from ._data import Data
+from ._elliptical import GaussianMixture
+from ._mixture import Mixture
+
+# One more than the library takes, so that it refuses a longer list.
+_TOO_MANY = 10_001
+
+
+@dataclass(eq=False, repr=False)
+class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
+    """Chooses the number of components and the covariance structure by an information criterion.
+
+    Every candidate is screened by short runs, and the leaders get the whole search.
+
+    Parameters
+    ----------
+    estimator
+        The family and its parameters; by default a `GaussianMixture`.
+    n_components
+        The numbers to choose among.
+    covariance_types
+        The structures to choose among, or "all" for the 14. None keeps the estimator's.
+    criterion
+        "bic", "aic" or "icl".
+
+    Attributes
+    ----------
+    best_estimator_, best_params_
+        The fitted winner, and its values of what was chosen.
+    candidates_
+        A record for each candidate, as `pandas.DataFrame` takes them.
+
+    >>> from em_mixtures import PoissonMixture
+    >>> MixtureSelector(PoissonMixture(), n_components=[1, 2, 3]).fit([[0], [1], [2], [38], [42]]).best_params_
+    {'n_components': 2}
+    """
+
+    estimator: Mixture | None = None
+    _: KW_ONLY
+    n_components: Sequence[int] = tuple(range(1, 10))
+    covariance_types: Sequence[str] | None = None
+    criterion: str = "bic"
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None) -> Self:
+        """Fits every candidate and keeps the best. The arguments are those of `Mixture.fit`."""
+        return self._fit(self._template()._data(X, sample_weight, labels, None))
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.intp]:
+        """Chooses a model and predicts the component of each row."""
+        return self.fit(X, y, sample_weight).predict(X)
+
+    def predict(self, X: Any) -> NDArray[np.intp]:
+        """The winner's `predict`."""
+        return self._best().predict(X)
+
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        """The winner's `predict_proba`."""
+        return self._best().predict_proba(X)
+
+    def score_samples(self, X: Any) -> NDArray[Any]:
+        """The winner's `score_samples`."""
+        return self._best().score_samples(X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The winner's `score`."""
+        return self._best().score(X, y, sample_weight)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._best().n_features_in_
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        return self._best().feature_names_in_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self._template()).input_tags
+        return tags
+
+    def _best(self) -> Mixture:
+        check_is_fitted(self)
+        return self.best_estimator_
+
+    def _template(self) -> Mixture:
+        if not isinstance(self.estimator, Mixture | None):
+            raise ValueError(f"estimator must be one of em_mixtures', not {self.estimator!r}")
+        return GaussianMixture() if self.estimator is None else clone(self.estimator)  # type: ignore[no-any-return]
+
+    def _structures(self, settings: dict[str, Any]) -> list[str]:
+        given = self.covariance_types
+        if given is None:
+            return [settings.get("covariance", "full")]
+        if not {"gaussian", "student-t"} & set(settings["families"]):
+            raise ValueError("no column has a covariance; leave out covariance_types")
+        if isinstance(given, str):
+            return _core.structures() if given == "all" else [given]
+        return [str(name) for name in given]
+
+    def _fit(self, data: Data) -> Self:
+        best = self._template()
+        settings = best._settings(data)
+        if best._given_start(data, settings) is not None:
+            raise ValueError("a choice of model makes its own starts; give the estimator none")
+        ks = self.n_components if np.iterable(self.n_components) else [self.n_components]
+        ks = [_checks.whole("each of n_components", k, 1) for k in islice(ks, _TOO_MANY)]
+        criterion = _checks.choice("criterion", self.criterion, ("bic", "aic", "icl"))
+        choices = ks, self._structures(settings), criterion
+        with data.columns.explained():
+            result, table = _core.select(json.dumps(settings), data.source, best._progress(), *choices)
+
+        def record(candidate: dict[str, Any]) -> dict[str, Any]:
+            k, structure, score = map(candidate.pop, ("k", "structure", "score"))
+            varied = {} if self.covariance_types is None else {"covariance_type": structure}
+            if candidate["chosen"]:
+                self.best_params_ = {"n_components": k} | varied
+                settings.update(k=k, covariance=structure)
+            candidate["error"] = candidate["error"] and data.columns.explain(candidate["error"])
+            return {"n_components": k} | varied | dict(score or {}) | candidate
+
+        self.candidates_ = [record(candidate) for candidate in json.loads(table)]
+        self.best_estimator_: Mixture = best.set_params(**self.best_params_)._keep(result, data, settings)
+        return self

@@ -1,0 +1,80 @@
+"""An array or a data frame, read by column."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from ._levels import is_missing
+
+
+def default_names(width: int) -> list[str]:
+    """The command line's names for columns that have none."""
+    return [f"x{place + 1}" for place in range(width)]
+
+
+def series_values(series: Any) -> NDArray[Any]:
+    """The cells of a series or a sequence. Missing ones are NaN among numbers, or else None."""
+    series = nw.from_native(series, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        return series if isinstance(series, np.ndarray) else np.array(series, dtype=object)
+    if series.dtype.is_numeric() or not series.null_count():
+        return np.asarray(series.to_numpy())
+    values = np.array(series.to_list(), dtype=object)
+    values[series.is_null().to_numpy()] = None
+    return values
+
+
+class Table:
+    """A user's `X`. Nothing is copied until it is asked for."""
+
+    def __init__(self, X: Any, *, has_text: bool, estimator: str) -> None:
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        self._frame = frame if isinstance(frame, nw.DataFrame) else None
+        self.estimator = estimator
+        if self._frame is None:
+            # NumPy would turn a list of words and numbers into words alone.
+            is_list = isinstance(X, list | tuple)
+            dtype = (object if is_list else None) if has_text else [np.float64, np.float32]
+            if np.ma.isMaskedArray(X):
+                X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)  # type: ignore[arg-type]
+            self._array = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator)
+        self.n_rows, self.width = (self._array if self._frame is None else self._frame).shape
+        given = [] if self._frame is None else self._frame.columns
+        self.names = given if given and all(isinstance(name, str) for name in given) else None
+
+    def column(self, place: int) -> NDArray[Any]:
+        return self._array[:, place] if self._frame is None else series_values(self._frame[:, place])
+
+    def holds(self, place: int) -> type:
+        """Whether a column holds `bool`, `float` (any numbers) or `str` (anything else)."""
+        if self._frame is not None and self._frame[:, place].dtype in (nw.Categorical, nw.Enum):
+            return str
+        values = self.column(place)
+        if values.dtype != object:
+            return bool if values.dtype == bool else float if values.dtype.kind in "iuf" else str
+        types = {type(value) for value in values.tolist() if not is_missing(value)}
+        if types and types <= {bool, np.bool_}:
+            return bool
+        return float if all(hasattr(kind, "__float__") and kind is not np.str_ for kind in types) else str
+
+    def numbers(self, place: int, caption: str) -> NDArray[np.floating[Any]]:
+        values = self.column(place)
+        if values.dtype.kind not in "Mmc":
+            try:
+                return values.astype(np.float32 if values.dtype == np.float32 else np.float64, copy=False)
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"{caption}: {error}; leave it out, or model it as categorical") from None
+        raise ValueError(f"{caption} holds {values.dtype}; convert it to real numbers or leave it out")
+
+    def whole(self) -> NDArray[Any] | None:
+        """All the cells as they lie, if they are floats of one precision."""
+        if self._frame is None:
+            cells = self._array
+        elif set(self._frame.schema.dtypes()) in ({nw.Float64()}, {nw.Float32()}):
+            cells = np.asarray(self._frame.to_native())
+        else:
+            return None
+        return cells if cells.dtype in (np.float64, np.float32) else None

@@ -1,0 +1,93 @@
+"""Mixtures on Spark data frames. It needs the extra `spark`.
+
+The library's one driver runs here, and searches on a sample. For each of its passes, the executors
+run the Rust E-step on their cached partitions, and only statistics travel.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+
+from .._data import distinct_labels
+from .._mixture import Mixture
+from .._selector import MixtureSelector
+from ._frame import Reader, cell, distinct, learn_columns
+from ._partitions import packed, share_cores
+
+__all__ = ["fit", "predict", "score"]
+
+Estimator = TypeVar("Estimator", Mixture, MixtureSelector)
+
+_PREDICTIONS = {"component": "int", "probabilities": "array<double>", "log_density": "double"}
+
+
+def fit(
+    estimator: Estimator,
+    frame: DataFrame,
+    columns: Sequence[str] | None = None,
+    *,
+    weights: str | None = None,
+    labels: str | None = None,
+) -> Estimator:
+    """Fits `estimator` to `frame` and returns it.
+
+    `columns` defaults to all but those named by `weights` and `labels`. A column of arrays or
+    vectors, such as MLlib's `features`, stands for `features[0]`, `features[1]`, …
+    """
+    mixture = estimator._template() if isinstance(estimator, MixtureSelector) else estimator
+    if warm := mixture._warm():
+        reader, known = Reader.of(mixture, frame, columns), warm.labels
+    else:
+        names = [name for name in frame.columns if name not in (weights, labels)] if columns is None else columns
+        names = [names] if isinstance(names, str) else list(names)
+        # In a new fit, the only unknown levels are those of rows of weight 0.
+        counted = frame if weights is None else frame.where(cell(frame, weights) != 0)
+        reader, known = Reader(names, learn_columns(mixture, counted, names), True), None
+    if labels is not None and known is None:
+        known = distinct_labels(*distinct(frame, [cell(frame, labels)]))
+    with packed(frame, reader, weights, labels, known) as data:
+        return estimator._fit(data)
+
+
+def score(
+    estimator: Estimator, frame: DataFrame, columns: Sequence[str] | None = None, *, weights: str | None = None
+) -> dict[str, float]:
+    """The `log_likelihood` of `frame`, with `n`, `n_parameters`, `bic`, `aic` and `icl`."""
+    mixture = _fitted(estimator)
+    with packed(frame, Reader.of(mixture, frame, columns), weights) as data:
+        return mixture._fitted.score(data.source)
+
+
+def predict(
+    estimator: Estimator, frame: DataFrame, columns: Sequence[str] | None = None, *, prefix: str = ""
+) -> DataFrame:
+    """`frame` with the columns `component`, `probabilities` and `log_density`, each after `prefix`.
+
+    Columns are matched by name. For a model that was fitted to an array, list them in `columns`.
+    """
+    mixture = _fitted(estimator)
+    model, reader = mixture._fitted.model, Reader.of(mixture, frame, columns)
+    new = {(prefix + name).lower() for name in _PREDICTIONS}
+    if taken := [name for name in frame.columns if name.lower() in new]:
+        raise ValueError(f"the frame already has the columns {taken}; give a prefix for the new ones")
+
+    def evaluate(batch: pa.Array) -> pa.Array:
+        share_cores()
+        with reader.columns.explained():
+            components, shares, densities = model.predict_all(reader.rows(batch.flatten()))
+        starts = np.arange(len(shares) + 1, dtype=np.int32) * np.int32(shares.shape[1])
+        probabilities = pa.ListArray.from_arrays(starts, shares.astype(np.float64, order="C").ravel())
+        results = components.astype(np.int32), probabilities, densities.astype(np.float64)
+        return pa.StructArray.from_arrays(results, list(_PREDICTIONS))
+
+    function: Any = sql.arrow_udf(evaluate, ", ".join(map(" ".join, _PREDICTIONS.items())))
+    result = function(sql.struct(*reader.cells(frame)))
+    return frame.withColumns({prefix + name: result[name] for name in _PREDICTIONS})
+
+
+def _fitted(estimator: Estimator) -> Mixture:
+    return estimator._best() if isinstance(estimator, MixtureSelector) else estimator

@@ -1,0 +1,101 @@
+"""How the columns of a Spark frame become the library's rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from pyspark.ml.functions import vector_to_array
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import Column, DataFrame, types
+from pyspark.sql import functions as sql
+
+from .._columns import Columns, Rows
+from .._levels import MOST_LEVELS
+from .._mixture import Mixture
+from .._table import Table
+
+
+def cell(frame: DataFrame, name: str) -> Column:
+    """A column in a type that Arrow hands to NumPy."""
+    if name not in frame.columns:
+        raise ValueError(f"the frame has no column {name!r}; choose among {frame.columns}")
+    column, kind = frame["`" + name.replace("`", "``") + "`"], frame.schema[name].dataType
+    if isinstance(kind, VectorUDT):
+        return vector_to_array(column)
+    return column.cast("double") if isinstance(kind, types.DecimalType) else column
+
+
+def distinct(frame: DataFrame, cells: list[Column]) -> list[list[Any]]:
+    """The values of each of `cells`, or just too many of them."""
+    return [[row[0] for row in frame.select(each).distinct().take(MOST_LEVELS + 3)] for each in cells]
+
+
+def learn_columns(mixture: Mixture, frame: DataFrame, names: list[str]) -> Columns:
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"columns must be one or more different names, not {names}")
+    features: dict[str, Column] = {}
+    for name in names:
+        column = cell(frame, name)
+        if isinstance(frame.schema[name].dataType, types.ArrayType | VectorUDT):
+            first = frame.where(column.isNotNull()).select(sql.size(column)).take(1)
+            if not first or not first[0][0]:
+                raise ValueError(f"column {name!r} has no values; leave it out")
+            features |= {f"{name}[{place}]": sql.get(column, place) for place in range(first[0][0])}
+        else:
+            features[name] = column
+    cells = list(features.values())
+    kinds = [field.dataType for field in frame.select(cells).schema]
+
+    def holds(place: int) -> type:
+        if isinstance(kinds[place], types.BooleanType):
+            return bool
+        return float if isinstance(kinds[place], types.NumericType) else str
+
+    families = mixture._families(list(features), holds)
+    return Columns.learn(
+        list(features), True, families, holds, lambda places: distinct(frame, [cells[at] for at in places])
+    )
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What an executor needs to turn a batch into rows."""
+
+    names: list[str]
+    """The frame's columns to read."""
+    columns: Columns
+    unknown_is_missing: bool
+
+    @classmethod
+    def of(cls, mixture: Mixture, frame: DataFrame, names: Sequence[str] | None) -> Self:
+        """The reader of a fitted mixture."""
+        columns, present = mixture._fitted.columns, set(frame.columns)
+        if names is None:
+            names = [name if name in present else name.rsplit("[", 1)[0] for name in columns.features]
+        return cls([names] if isinstance(names, str) else list(dict.fromkeys(names)), columns, mixture._unknown_is_missing())
+
+    def cells(self, frame: DataFrame) -> list[Column]:
+        return [cell(frame, name).alias(f"c{place}") for place, name in enumerate(self.names)]
+
+    def rows(self, arrays: Sequence[pa.Array]) -> Rows:
+        table: dict[str, Any] = {}
+        for name, array in zip(self.names, arrays, strict=True):
+            is_list = pa.types.is_list(array.type) or pa.types.is_large_list(array.type)
+            table |= self._spread(name, array) if is_list else {name: array}
+        table_of = Table(pa.table(table), has_text=True, estimator="the model")
+        return Rows(self.columns.encode(table_of, unknown_is_missing=self.unknown_is_missing))
+
+    def _spread(self, name: str, lists: pa.Array) -> dict[str, pa.Array]:
+        """A column for each place in `lists`. A null list is missing in all."""
+        lengths = lists.value_lengths().drop_null().to_numpy()
+        width = sum(feature.startswith(name + "[") for feature in self.columns.features)
+        width = width or int(lengths.max(initial=0))
+        if (lengths != width).any():
+            raise ValueError(
+                f"column {name!r} has a row of {lengths[lengths != width][0]} values; give every row {width}"
+            )
+        values, starts = lists.values, lists.offsets.to_numpy()[:-1]
+        null = np.asarray(lists.is_null()) if lists.null_count else None
+        return {f"{name}[{at}]": values.take(pa.array(starts + at, mask=null)) for at in range(width)}

@@ -1,0 +1,106 @@
+//! A fitted model and what can be asked of it.
+
+use em_core::{Real, Score};
+use numpy::ndarray::{Array2, ShapeBuilder};
+use numpy::{Element, IntoPyArray, PyArray1, PyArray2};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use serde_json::{Value, json};
+
+use crate::data::{Arrays, Data, with_rows};
+use crate::refusal;
+use crate::work::{sweep, watched};
+
+/// The content of a model file.
+#[pyclass(frozen, module = "em_mixtures._core")]
+pub struct Model(pub em_families::Model);
+
+fn indices(py: Python, components: Vec<usize>) -> Bound<PyArray1<isize>> {
+    components.into_iter().map(usize::cast_signed).collect::<Vec<_>>().into_pyarray(py)
+}
+
+/// A matrix that owns `cells`, which lie one column after another if `by_column`.
+fn matrix<F: Real + Element>(py: Python, cells: Vec<F>, width: usize, by_column: bool) -> Bound<PyArray2<F>> {
+    let shape = (cells.len() / width, width).set_f(by_column);
+    Array2::from_shape_vec(shape, cells).expect("the cells fill whole rows").into_pyarray(py)
+}
+
+/// A score with its criteria.
+pub fn criteria(score: &Score) -> Value {
+    json!({
+        "log_likelihood": score.log_likelihood, "n": score.n, "n_parameters": score.n_parameters,
+        "bic": score.bic(), "aic": score.aic(), "icl": score.icl(),
+    })
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(json: &str) -> PyResult<Self> {
+        em_families::Model::from_json(json).map(Self).map_err(refusal)
+    }
+
+    fn __getnewargs__(&self) -> (String,) {
+        (self.to_json(),)
+    }
+
+    fn to_json(&self) -> String {
+        self.0.to_json().to_string()
+    }
+
+    /// The three letters of the covariance structure.
+    #[getter]
+    fn structure(&self) -> String {
+        self.0.spec.structure.code()
+    }
+
+    fn predict<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyArray1<isize>>> {
+        with_rows!(rows.rows()?, |rows| Ok(indices(py, sweep(py, || self.0.mixture.predict(rows))?)))
+    }
+
+    fn predict_proba<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyAny>> {
+        with_rows!(rows.rows()?, |rows| {
+            let probabilities = sweep(py, || self.0.mixture.predict_proba(rows))?;
+            let terms = probabilities.ncols();
+            Ok(matrix(py, probabilities.data.into(), terms, true).into_any())
+        })
+    }
+
+    fn score_samples<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyAny>> {
+        with_rows!(rows.rows()?, |rows| {
+            Ok(sweep(py, || self.0.mixture.score_samples(rows))?.into_pyarray(py).into_any())
+        })
+    }
+
+    fn predict_all<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyTuple>> {
+        with_rows!(rows.rows()?, |rows| {
+            let all = sweep(py, || self.0.mixture.predict_all(rows))?;
+            let terms = all.probabilities.ncols();
+            let probabilities = matrix(py, all.probabilities.data.into(), terms, true);
+            (indices(py, all.components), probabilities, all.log_densities.into_pyarray(py)).into_pyobject(py)
+        })
+    }
+
+    fn impute<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let cells = with_rows!(rows.rows()?, |rows| sweep(py, || self.0.mixture.impute(rows)))?;
+        Ok(matrix(py, cells, self.0.mixture.n_columns(), false))
+    }
+
+    fn score(&self, py: Python, data: Data) -> PyResult<String> {
+        let (view, model) = (data.view()?, &self.0);
+        let score = watched(py, &false.into(), |caller| {
+            model.mixture.score_source(&*view.open(caller, &model.spec, &model.columns)?)
+        })?;
+        Ok(criteria(&score).to_string())
+    }
+
+    fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        n: usize,
+        seed: u64,
+    ) -> PyResult<(Bound<'py, PyArray2<f64>>, Bound<'py, PyArray1<isize>>)> {
+        let samples = sweep(py, || self.0.mixture.sample(n, seed))?;
+        Ok((matrix(py, samples.cells, samples.n_columns, false), indices(py, samples.components)))
+    }
+}

@@ -1,0 +1,173 @@
+//! Rows in partitions elsewhere. The driver puts each call of [`Source`] as a [`Question`], every
+//! partition [`answer`]s it, and the answers merge in the order of the partitions.
+
+use em_core::{Cutoff, Draw, Drawn, Error, Family, Mixture, Result, Source, Statistics, Summary};
+use em_families::{AnyComponent, Model, Spec, Structure};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::data::Arrays;
+use crate::refusal;
+use crate::work::{Caller, sweep};
+
+/// A call of [`Source`]. Mixtures travel as model files, which reload exactly.
+#[derive(Serialize, Deserialize)]
+enum Question {
+    Summarize { enough: usize },
+    Check { model: String, k: usize },
+    Sample { rate: f64, seed: u64, surprising: Option<(String, f64)> },
+    Pass { model: String, to_underflow: bool },
+}
+
+/// What a call of [`Source`] returns. The default is that of no rows.
+trait Answer: Default + Serialize + DeserializeOwned + Send {
+    fn and(self, next: Self) -> Self;
+}
+
+macro_rules! answers {
+    ($($answer:ty: $merge:expr,)*) => {
+        $(impl Answer for $answer {
+            fn and(self, next: Self) -> Self {
+                ($merge)(self, next)
+            }
+        })*
+    };
+}
+
+answers! {
+    Summary: Summary::merge,
+    (): |(), ()| (),
+    Drawn: Drawn::merge,
+    Statistics: |total: Statistics, next| total.merge(&next),
+}
+
+/// A partition's refusal. The driver recovers from an impossible row, so that keeps its type.
+#[derive(Serialize, Deserialize)]
+enum Refusal {
+    Impossible { row: usize },
+    Other(String),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Impossible { row } => Self::Impossible { row },
+            other => Self::Other(other.to_string()),
+        }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Impossible { row } => Self::Impossible { row },
+            Refusal::Other(message) => Self::Source(message.into()),
+        }
+    }
+}
+
+/// `None` is the reply of a partition that has no rows.
+type Reply<T> = Result<Option<T>, Refusal>;
+
+fn merge<T: Answer>(total: Option<T>, next: Option<T>) -> Option<T> {
+    total.into_iter().chain(next).reduce(T::and)
+}
+
+fn garbled(error: postcard::Error) -> Error {
+    Error::Source(format!("{error}; install one version of em_mixtures on every machine").into())
+}
+
+/// The driver's side.
+pub struct Remote<'s, 'a> {
+    /// Takes a question, and returns the reply of each partition.
+    pub ask: &'a Py<PyAny>,
+    pub caller: &'s Caller<'a>,
+    pub spec: &'s Spec,
+    pub columns: &'s [String],
+}
+
+impl Remote<'_, '_> {
+    fn put<T: Answer>(&self, question: Question) -> Result<T> {
+        let (ask, question) = (self.ask, postcard::to_stdvec(&question).map_err(garbled)?);
+        let replies: Vec<PyBackedBytes> =
+            self.caller.ask(move |py| ask.call1(py, (question,))?.extract(py))?;
+        let read = |reply: &[u8]| Ok(postcard::from_bytes::<Reply<T>>(reply).map_err(garbled)??);
+        let total: Result<_> =
+            replies.iter().try_fold(None, |total, reply| read(reply).map(|next| merge(total, next)));
+        Ok(total?.unwrap_or_default())
+    }
+
+    fn write(&self, mixture: Mixture<AnyComponent>) -> Result<String> {
+        // Reading puts a covariance in the form of the file's structure, and in a choice of model
+        // the form varies. Nothing else of the structure matters to an E-step.
+        let (full, first) =
+            (Spec { structure: Structure::FULL, ..self.spec.clone() }, &mixture.components()[0]);
+        let is_full = full.family()?.adopt(first).is_ok_and(|adopted| adopted == *first);
+        let spec = if is_full { full } else { Spec { structure: Structure::DIAGONAL, ..full } };
+        Ok(Model::new(spec, self.columns.to_vec(), mixture)?.to_json().to_string())
+    }
+}
+
+impl Source<AnyComponent> for Remote<'_, '_> {
+    fn summarize(&self, enough: usize) -> Result<Summary> {
+        self.put(Question::Summarize { enough })
+    }
+
+    fn check(&self, component: &AnyComponent, k: usize) -> Result<()> {
+        self.put(Question::Check { model: self.write(Mixture::new(vec![1.0], vec![component.clone()])?)?, k })
+    }
+
+    fn sample(&self, draw: &Draw<AnyComponent>) -> Result<Drawn> {
+        let surprising =
+            draw.surprising.clone().map(|(mixture, usual)| self.write(mixture).map(|model| (model, usual)));
+        self.put(Question::Sample { rate: draw.rate, seed: draw.seed, surprising: surprising.transpose()? })
+    }
+
+    fn pass(&self, mixture: &Mixture<AnyComponent>, cutoff: Cutoff) -> Result<Statistics> {
+        self.put(Question::Pass {
+            model: self.write(mixture.clone())?,
+            to_underflow: cutoff == Cutoff::Underflow,
+        })
+    }
+}
+
+/// A partition's side: the reply to `question` from `pieces`, each of which is the number of its
+/// first row and its rows. One piece is in memory at a time.
+#[pyfunction]
+pub fn answer(question: &[u8], pieces: &Bound<PyAny>) -> PyResult<Vec<u8>> {
+    let read = |model: &str| Model::from_json(model).map(|model| model.mixture).map_err(refusal);
+    match postcard::from_bytes(question).map_err(garbled).map_err(refusal)? {
+        Question::Summarize { enough } => reply(pieces, |piece| piece.summarize(enough)),
+        Question::Check { model, k } => {
+            let mixture = read(&model)?;
+            reply(pieces, |piece| piece.check(&mixture.components()[0], k))
+        }
+        Question::Sample { rate, seed, surprising } => {
+            let surprising = surprising.map(|(model, usual)| read(&model).map(|mixture| (mixture, usual)));
+            let draw = Draw { rate, seed, surprising: surprising.transpose()? };
+            reply(pieces, |piece| piece.sample(&draw))
+        }
+        Question::Pass { model, to_underflow } => {
+            let (mixture, cutoff) =
+                (read(&model)?, if to_underflow { Cutoff::Underflow } else { Cutoff::Rounding });
+            reply(pieces, |piece| piece.pass(&mixture, cutoff))
+        }
+    }
+}
+
+fn reply<T: Answer>(
+    pieces: &Bound<PyAny>,
+    of: impl Fn(&dyn Source<AnyComponent>) -> Result<T> + Sync,
+) -> PyResult<Vec<u8>> {
+    let mut total: Reply<T> = Ok(None);
+    for piece in pieces.try_iter()? {
+        let (first_row, arrays): (usize, Arrays) = piece?.extract()?;
+        let rows = arrays.rows()?;
+        total = sweep(pieces.py(), || {
+            Ok(total.and_then(|total| Ok(merge(total, Some(of(&*rows.pack(first_row)?)?)))))
+        })?;
+    }
+    postcard::to_stdvec(&total).map_err(refusal)
+}
