@@ -31,7 +31,11 @@ fn running(state: &OnlineState<AnyComponent>) -> Vec<u8> {
 }
 
 fn fitted(settings: &Settings, spec: Spec, fit: &Fit<AnyComponent>) -> Result<Fitted> {
-    Ok((settings.model(spec, fit.mixture.clone())?, describe(&fit.report).to_string(), Vec::new()))
+    Ok((
+        settings.model(spec, fit.mixture.clone())?,
+        describe(&fit.report).to_string(),
+        running(&fit.online_state()),
+    ))
 }
 
 /// Calls `show`, if there is one, with each stage, its count and the objective.

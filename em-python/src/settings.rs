@@ -75,6 +75,7 @@ impl Settings {
 
     pub fn em(&self) -> Result<Em<AnyFamily>> {
         let em = Em::new(self.spec()?.family()?, self.k)
+            .stop_when(self.stop.clone())
             .seed(self.seed)
             .max_passes(self.max_passes)
             .accelerate(self.accelerate);

@@ -31,10 +31,12 @@ def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
         sample_weight = np.full(n_rows, sample_weight)
     weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}; give one weight for each of {n_rows} rows")
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; give one weight for each of {n_rows} rows"
+        )
     if not weights.any():
         raise ValueError("every sample_weight is zero; give at least one row a weight above 0")
-    return np.require(weights, requirements="CA")
+    return np.require(weights, np.float64, ["C", "A"])
 
 
 def distinct_labels(values: Iterable[Any]) -> list[Any]:

@@ -32,7 +32,9 @@ class WithTrials(Mixture):
 
     def _options(self) -> dict[str, Any]:
         is_number = not (self.trials is None or isinstance(self.trials, str))
-        return super()._options() | {"trials": _checks.whole("trials", self.trials) if is_number else self.trials}
+        return super()._options() | {
+            "trials": _checks.whole("trials", self.trials) if is_number else self.trials
+        }
 
 
 class _Successes(Mixture):

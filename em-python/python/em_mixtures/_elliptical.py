@@ -117,7 +117,7 @@ class GaussianMixture(_Elliptical):
 
     def _settings(self, data: Data) -> dict[str, Any]:
         if _checks.number("reg_covar", self.reg_covar) > 0:
-            warn("reg_covar has no effect, since no ridge is added; leave it out, or regularise with prior=True")
+            warn("reg_covar has no effect: no ridge is added; leave it out, or regularise with prior=True")
         return super()._settings(data)
 
     def _start_part(self, name: str, shape: tuple[int, ...]) -> NDArray[np.float64] | None:

@@ -76,17 +76,26 @@ class Fitted:
         """The library's account of a bootstrap, as a record for each parameter."""
         result, row = json.loads(bootstrap), self.columns.row
         if result["failed"]:
-            warn(f"{result['failed']} replicates degenerated and are left out, so the errors may be too small")
+            warn(
+                f"{result['failed']} replicates degenerated and are left out, so the errors may be too small"
+            )
 
-        def record(component: int, estimate: dict[str, Any]) -> dict[str, Any]:
-            place = {} if estimate["place"] == "Whole" else estimate["place"]
-            column, other = place.get("Pair") or place.get("Level") or (place.get("Column"), None)
-            name = None if column is None else row[column]
-            if other is not None:
-                other = row[other] if "Pair" in place else self.columns.levels.get(row[column], range(other + 1))[other]
-            low, high = estimate["interval"]
-            where = {"component": component, "parameter": estimate["name"], "column": name, "with": other}
-            return where | {key: estimate[key] for key in ("value", "standard_error")} | {"low": low, "high": high}
+        def locate(place: Any) -> tuple[str | None, Any]:
+            match place:
+                case {"Column": column}:
+                    return row[column], None
+                case {"Pair": [column, other]}:
+                    return row[column], row[other]
+                case {"Level": [column, level]}:
+                    levels = self.columns.levels.get(row[column])
+                    return row[column], levels[level] if levels else level
+            return None, None
+
+        keys = "component", "parameter", "column", "with", "value", "standard_error", "low", "high"
+
+        def record(j: int, of: dict[str, Any]) -> dict[str, Any]:
+            values = j, of["name"], *locate(of["place"]), of["value"], of["standard_error"], *of["interval"]
+            return dict(zip(keys, values, strict=True))
 
         return [record(j, estimate) for j, each in enumerate(result["estimates"]) for estimate in each]
 

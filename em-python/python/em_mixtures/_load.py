@@ -41,6 +41,8 @@ def load(path: str | os.PathLike[str]) -> Mixture:
         "families": fitted.columns.families,
     }
     kind = next(kind for kind in _ESTIMATORS if kind._family == file["family"])
-    estimator = kind(**{field.name: parameters[field.name] for field in fields(kind) if field.name in parameters})
+    estimator = kind(
+        **{field.name: parameters[field.name] for field in fields(kind) if field.name in parameters}
+    )
     estimator._state = fitted
     return estimator

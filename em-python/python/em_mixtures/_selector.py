@@ -46,7 +46,8 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
         A record for each candidate, as `pandas.DataFrame` takes them.
 
     >>> from em_mixtures import PoissonMixture
-    >>> MixtureSelector(PoissonMixture(), n_components=[1, 2, 3]).fit([[0], [1], [2], [38], [42]]).best_params_
+    >>> counts = [[0], [1], [2], [38], [42]]
+    >>> MixtureSelector(PoissonMixture(), n_components=[1, 2, 3]).fit(counts).best_params_
     {'n_components': 2}
     """
 
@@ -100,7 +101,7 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _template(self) -> Mixture:
         if not isinstance(self.estimator, Mixture | None):
             raise ValueError(f"estimator must be one of em_mixtures', not {self.estimator!r}")
-        return GaussianMixture() if self.estimator is None else clone(self.estimator)  # type: ignore[no-any-return]
+        return GaussianMixture() if self.estimator is None else clone(self.estimator)
 
     def _structures(self, settings: dict[str, Any]) -> list[str]:
         given = self.covariance_types

@@ -41,7 +41,8 @@ class Table:
             if np.ma.isMaskedArray(X):
                 X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)  # type: ignore[arg-type]
             self._array = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator)
-        self.n_rows, self.width = (self._array if self._frame is None else self._frame).shape
+        shape: tuple[int, int] = self._array.shape if self._frame is None else self._frame.shape
+        self.n_rows, self.width = shape
         given = [] if self._frame is None else self._frame.columns
         self.names = given if given and all(isinstance(name, str) for name in given) else None
 

@@ -5,12 +5,13 @@ run the Rust E-step on their cached partitions, and only statistics travel.
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
+from pyspark.sql.pandas.functions import arrow_udf
 
 from .._data import distinct_labels
 from .._mixture import Mixture
@@ -42,7 +43,9 @@ def fit(
     if warm := mixture._warm():
         reader, known = Reader.of(mixture, frame, columns), warm.labels
     else:
-        names = [name for name in frame.columns if name not in (weights, labels)] if columns is None else columns
+        names = (
+            [name for name in frame.columns if name not in (weights, labels)] if columns is None else columns
+        )
         names = [names] if isinstance(names, str) else list(names)
         # In a new fit, the only unknown levels are those of rows of weight 0.
         counted = frame if weights is None else frame.where(cell(frame, weights) != 0)
@@ -54,7 +57,11 @@ def fit(
 
 
 def score(
-    estimator: Estimator, frame: DataFrame, columns: Sequence[str] | None = None, *, weights: str | None = None
+    estimator: Estimator,
+    frame: DataFrame,
+    columns: Sequence[str] | None = None,
+    *,
+    weights: str | None = None,
 ) -> dict[str, float]:
     """The `log_likelihood` of `frame`, with `n`, `n_parameters`, `bic`, `aic` and `icl`."""
     mixture = _fitted(estimator)
@@ -84,7 +91,7 @@ def predict(
         results = components.astype(np.int32), probabilities, densities.astype(np.float64)
         return pa.StructArray.from_arrays(results, list(_PREDICTIONS))
 
-    function: Any = sql.arrow_udf(evaluate, ", ".join(map(" ".join, _PREDICTIONS.items())))
+    function = arrow_udf(evaluate, ", ".join(map(" ".join, _PREDICTIONS.items())))
     result = function(sql.struct(*reader.cells(frame)))
     return frame.withColumns({prefix + name: result[name] for name in _PREDICTIONS})
 

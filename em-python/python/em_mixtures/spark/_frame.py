@@ -28,8 +28,13 @@ def cell(frame: DataFrame, name: str) -> Column:
 
 
 def distinct(frame: DataFrame, cells: list[Column]) -> list[list[Any]]:
-    """The values of each of `cells`, or just too many of them."""
-    return [[row[0] for row in frame.select(each).distinct().take(MOST_LEVELS + 3)] for each in cells]
+    """The values of each of `cells`. Where they are far too many, only enough to be refused."""
+    if not cells:
+        return []
+    counts, most = frame.select([*map(sql.approx_count_distinct, cells)]).collect()[0], 2 * MOST_LEVELS
+    few = [sql.collect_set(each) for each, count in zip(cells, counts, strict=True) if count <= most]
+    sets = iter(frame.select(few).collect()[0] if few else ())
+    return [sorted(next(sets), key=str) if count <= most else [*range(most)] for count in counts]
 
 
 def learn_columns(mixture: Mixture, frame: DataFrame, names: list[str]) -> Columns:
@@ -74,7 +79,11 @@ class Reader:
         columns, present = mixture._fitted.columns, set(frame.columns)
         if names is None:
             names = [name if name in present else name.rsplit("[", 1)[0] for name in columns.features]
-        return cls([names] if isinstance(names, str) else list(dict.fromkeys(names)), columns, mixture._unknown_is_missing())
+        return cls(
+            [names] if isinstance(names, str) else list(dict.fromkeys(names)),
+            columns,
+            mixture._unknown_is_missing(),
+        )
 
     def cells(self, frame: DataFrame) -> list[Column]:
         return [cell(frame, name).alias(f"c{place}") for place, name in enumerate(self.names)]

@@ -57,9 +57,11 @@ def packed(
     pieces = chosen.mapInArrow(pack, "piece binary").rdd.map(lambda row: pickle.loads(row[0]))
     pieces.persist(StorageLevel.MEMORY_AND_DISK)
     try:
-        census = pieces.mapPartitions(_census).collect()
-        if refusals := [entry for entry in census if isinstance(entry, ValueError)]:
-            raise refusals[0]
+        census = []
+        for entry in pieces.mapPartitions(_census).collect():
+            if isinstance(entry, ValueError):
+                raise entry
+            census.append(entry)
         bounds = [0, *accumulate(rows for rows, _ in census)]
 
         def ask(question: bytes) -> list[bytes]:
@@ -77,7 +79,9 @@ def _census(pieces: Iterable[Rows | ValueError]) -> list[tuple[int, float] | Val
         if isinstance(piece, ValueError):
             return [piece]
         rows += len(piece.cells)
-        weight += len(piece.cells) if piece.weights is None else piece.weights[np.isfinite(piece.weights)].sum()
+        weight += (
+            len(piece.cells) if piece.weights is None else piece.weights[np.isfinite(piece.weights)].sum()
+        )
     return [(rows, float(weight))]
 
 
