@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use em_core::{Dataset, Score};
+use em_core::{BLOCK_ROWS, Dataset, Rows, Score};
 use em_families::{Cells, Model};
 use em_table::{Dialect, Row, Writer, is_missing};
 
@@ -12,8 +12,8 @@ use crate::args::{self, Saved};
 use crate::data::{Chunk, Input, Schema, expand};
 use crate::{model_file, output, report};
 
-/// The cells that `sample` draws at a time.
-const SAMPLE_CELLS: usize = 1 << 20;
+/// About how many numbers are computed before they are written.
+const OUTPUT_CELLS: usize = 1 << 20;
 
 impl Saved {
     /// Loads the model, once it is sure that `output` replaces neither it nor the `data`.
@@ -23,9 +23,17 @@ impl Saved {
     }
 }
 
-/// The result of a library call on a chunk's rows, with any error placed in the file.
-fn placed<T>(result: em_core::Result<T>, schema: &Schema, chunk: &Chunk) -> Result<T> {
-    result.map_err(|error| schema.explain(error, |row| chunk.place(row)))
+/// The result of a library call on a chunk's rows from `first` on, with any error placed in the file.
+fn placed<T>(result: em_core::Result<T>, schema: &Schema, chunk: &Chunk, first: usize) -> Result<T> {
+    result.map_err(|error| schema.explain(error, |row| chunk.place(first + row)))
+}
+
+/// A chunk's rows in parts, each with its first row, so that a large k takes no more memory.
+fn parts<'a>(chunk: &'a Chunk, k: usize) -> impl Iterator<Item = (usize, Rows<'a, f64>)> {
+    let (step, width) = ((OUTPUT_CELLS / k).max(BLOCK_ROWS), chunk.cells.width);
+    (0..)
+        .step_by(step)
+        .zip(chunk.cells.values.chunks(step * width).map(move |part| Rows::row_major(part, width)))
 }
 
 pub fn predict(args: &args::Predict) -> Result<()> {
@@ -44,31 +52,33 @@ pub fn predict(args: &args::Predict) -> Result<()> {
             let names: Vec<String> =
                 kept.iter().map(|&column| reader.columns()[column].name.clone()).collect();
             schema.read(&input, reader, kept, |schema, chunk| {
-                let found = placed(model.mixture.predict_all(chunk.cells.rows()), schema, &chunk)?;
-                if let Some(results) = results.take() {
-                    writer.header(names.iter().cloned().chain(results))?;
-                }
-                Ok(writer.rows(chunk.cells.n_rows(), |i, row| {
-                    (0..names.len()).for_each(|column| row.text(chunk.batch.text(i, column)));
-                    let component = found.components[i];
-                    if component < k {
-                        row.integer(component)
-                    } else {
-                        row.text("noise")
+                parts(&chunk, k).try_for_each(|(first, rows)| {
+                    let found = placed(model.mixture.predict_all(rows), schema, &chunk, first)?;
+                    if let Some(results) = results.take() {
+                        writer.header(names.iter().cloned().chain(results))?;
                     }
-                    found.probabilities.row(i).iter().for_each(|&p| row.float(p));
-                    row.float(found.log_densities[i]);
-                    model
-                        .labels
-                        .iter()
-                        .for_each(|labels| row.text(labels.get(component).map_or("", String::as_str)));
-                })?)
+                    Ok(writer.rows(rows.n_rows(), |i, row| {
+                        (0..names.len()).for_each(|column| row.text(chunk.batch.text(first + i, column)));
+                        let component = found.components[i];
+                        if component < k {
+                            row.integer(component)
+                        } else {
+                            row.text("noise")
+                        }
+                        found.probabilities.row(i).iter().for_each(|&p| row.float(p));
+                        row.float(found.log_densities[i]);
+                        model
+                            .labels
+                            .iter()
+                            .for_each(|labels| row.text(labels.get(component).map_or("", String::as_str)));
+                    })?)
+                })
             })?;
         }
         Ok(())
     };
     output::write(args.output.as_deref(), write)?;
-    schema.notices().for_each(|notice| output::notice(&notice));
+    schema.unseen().for_each(|notice| output::notice(&notice));
     Ok(())
 }
 
@@ -79,9 +89,9 @@ pub fn score(args: &args::Score) -> Result<()> {
         Score { log_likelihood: 0.0, n: 0.0, n_parameters: model.mixture.n_parameters(), doubt: 0.0 };
     for input in args.data.iter().map(|path| Input::once(path)) {
         schema.read(&input, input.open()?, Vec::new(), |schema, chunk| {
-            let rows = placed(Dataset::new(chunk.cells.rows()), schema, &chunk)?;
+            let rows = placed(Dataset::new(chunk.cells.rows()), schema, &chunk, 0)?;
             if rows.n_rows() > 0 {
-                let part = placed(model.mixture.score_source(&rows), schema, &chunk)?;
+                let part = placed(model.mixture.score_source(&rows), schema, &chunk, 0)?;
                 total.log_likelihood += part.log_likelihood;
                 total.n += part.n;
                 total.doubt += part.doubt;
@@ -90,7 +100,7 @@ pub fn score(args: &args::Score) -> Result<()> {
         })?;
     }
     ensure!(total.n > 0.0, "there is nothing to score; give at least one row with a weight above 0");
-    let notices: Vec<String> = schema.notices().collect();
+    let notices: Vec<String> = schema.unseen().collect();
     notices.iter().for_each(|notice| output::notice(notice));
     output::print(&report::score(&total, &notices, args.json))
 }
@@ -109,22 +119,24 @@ pub fn impute(args: &args::Impute) -> Result<()> {
     output::write(args.output.as_deref(), |out| {
         let mut writer = Writer::new(out, dialect);
         schema.read(&input, reader, (0..columns.len()).collect(), |schema, chunk| {
-            let filled = placed(model.mixture.impute(chunk.cells.rows()), schema, &chunk)?;
-            header.take().map(|header| writer.header(header)).transpose()?;
-            Ok(writer.rows(chunk.cells.n_rows(), |i, row| {
-                for (position, place) in places.iter().enumerate() {
-                    let text = chunk.batch.text(i, position);
-                    match place.filter(|_| is_missing(text)) {
-                        Some(column) => {
-                            write_cell(row, &model, column, filled[i * chunk.cells.width + column])
+            parts(&chunk, model.mixture.k()).try_for_each(|(first, rows)| {
+                let filled = placed(model.mixture.impute(rows), schema, &chunk, first)?;
+                header.take().map(|header| writer.header(header)).transpose()?;
+                Ok(writer.rows(rows.n_rows(), |i, row| {
+                    for (position, place) in places.iter().enumerate() {
+                        let text = chunk.batch.text(first + i, position);
+                        match place.filter(|_| is_missing(text)) {
+                            Some(column) => {
+                                write_cell(row, &model, column, filled[i * chunk.cells.width + column])
+                            }
+                            None => row.text(text),
                         }
-                        None => row.text(text),
                     }
-                }
-            })?)
+                })?)
+            })
         })
     })?;
-    schema.notices().for_each(|notice| output::notice(&notice));
+    schema.unseen().for_each(|notice| output::notice(&notice));
     Ok(())
 }
 
@@ -145,7 +157,7 @@ pub fn sample(args: &args::Sample) -> Result<()> {
         writer.header(
             model.columns.iter().map(String::as_str).chain(args.with_component.then_some("component")),
         )?;
-        let step = (SAMPLE_CELLS / width).max(1);
+        let step = (OUTPUT_CELLS / width).max(1);
         for (part, first) in (0u64..).zip((0..args.n).step_by(step)) {
             // A large odd stride keeps the parts of one seed apart from those of the next.
             let seed = args.seed.wrapping_add(part.wrapping_mul(0x9e37_79b9_7f4a_7c15));

@@ -50,7 +50,10 @@ fn lay_out(json: &Value, depth: usize) -> String {
         Value::String(text) => return string(text),
         scalar => return scalar.to_string(),
     };
-    if depth > 0 && 2 * depth + items.iter().map(|item| item.len() + 2).sum::<usize>() <= WIDTH - 20 {
+    if depth > 0
+        && items.iter().map(|item| item.len() + 2).sum::<usize>() <= WIDTH
+        && !items.iter().any(|item| item.contains('\n'))
+    {
         return format!("{open}{}{close}", items.join(", "));
     }
     let is_flat =

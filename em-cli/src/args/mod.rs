@@ -15,6 +15,7 @@ pub use values::{Family, Fix, Structures};
 #[derive(Parser)]
 #[command(
     name = "em",
+    bin_name = "em",
     version,
     max_term_width = 100,
     after_help = "\

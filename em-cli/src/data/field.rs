@@ -1,6 +1,6 @@
 //! How the cells of one column become numbers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use em_families::Cells;
 use em_table::{Selection, quoted};
@@ -95,12 +95,13 @@ impl Field {
     ) -> Result<(), (usize, String)> {
         let spell =
             |value: f64| levels.map_or_else(|| value.to_string(), |levels| levels[value as usize].clone());
-        let value_of = |(index, level): (usize, &String)| match levels {
-            Some(_) => index as f64,
-            None => number(level).unwrap_or(f64::NAN),
+        let value_of = |level: &String| match levels {
+            Some(levels) => levels.iter().position(|other| other == level).map(|index| index as f64),
+            None => number(level),
         };
-        let mut values: Vec<f64> = self.levels.iter().enumerate().map(value_of).collect();
-        if values.len() < 2 {
+        let mut values: Vec<f64> =
+            self.levels.iter().map(|level| value_of(level).unwrap_or(f64::NAN)).collect();
+        if values.len() < 2 && cells.iter().any(|cell| !cell.is_nan() && !values.contains(cell)) {
             // With three values, the rarest is the likeliest mistake.
             for value in by_frequency(cells) {
                 if values.len() < 2 && !values.contains(&value) {
@@ -149,6 +150,18 @@ impl Field {
     pub fn unseen(&self) -> &[String] {
         self.known.map_or(&[], |known| &self.levels[known..])
     }
+
+    /// Two levels that may be one, since they differ only in punctuation.
+    pub fn look_alikes(&self) -> Option<[&str; 2]> {
+        let mut seen = HashMap::new();
+        let mut words = self.levels.iter().filter(|level| level.contains(char::is_alphabetic));
+        words.find_map(|level| Some([seen.insert(letters(level), level.as_str())?, level]))
+    }
+}
+
+/// A word without its case, spaces or stops. Signs stay, since `A+` is not `A-`.
+fn letters(level: &str) -> String {
+    level.to_lowercase().replace([' ', '.', ',', ';', '_', '\'', '"'], "")
 }
 
 fn number(level: &str) -> Option<f64> {
@@ -178,5 +191,6 @@ fn partner(value: &str) -> (String, bool) {
 /// Whether words are meant as two values: they are at most two, or hold a pair such as yes and no.
 pub fn are_two_values(levels: &[String]) -> bool {
     let has = |word: &&str| levels.iter().any(|level| level.eq_ignore_ascii_case(word));
-    levels.len() <= 2 || (levels.len() <= 6 && PAIRS.iter().any(|pair| pair.iter().all(has)))
+    levels.iter().map(|level| letters(level)).collect::<HashSet<_>>().len() <= 2
+        || (levels.len() <= 6 && PAIRS.iter().any(|pair| pair.iter().all(has)))
 }

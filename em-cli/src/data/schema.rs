@@ -36,6 +36,11 @@ pub struct Chunk<'a> {
     pub input: &'a Input,
 }
 
+/// Whether a row counts. One of weight 0 is ignored, whatever it holds.
+pub(super) fn counts(weights: &Option<Vec<f64>>, row: usize) -> bool {
+    weights.as_ref().is_none_or(|weights| weights[row] != 0.0)
+}
+
 impl Cells {
     pub fn n_rows(&self) -> usize {
         self.values.len() / self.width.max(1)
@@ -158,8 +163,8 @@ impl Schema {
                     (Role::Label, Some(labels)) => (&mut labels[..], 1),
                     _ => (&mut values[at..], width),
                 };
-                let counts = |row: usize| weights.as_ref().is_none_or(|weights| weights[row] != 0.0);
-                let cell = |(row, &cell)| if counts(row) { cell } else { f64::NAN };
+
+                let cell = |(row, &cell)| if counts(&weights, row) { cell } else { f64::NAN };
                 let mut column: Vec<f64> = cells.iter().step_by(stride).enumerate().map(cell).collect();
                 field.encode(&mut column, as_levels.then(|| batches.levels(position))).map_err(
                     |(row, fault)| {
@@ -176,13 +181,19 @@ impl Schema {
     }
 
     /// A notice for each column in which levels were met that the model does not know.
-    pub fn notices(&self) -> impl Iterator<Item = String> {
+    pub fn unseen(&self) -> impl Iterator<Item = String> {
         self.row().iter().filter(|field| !field.unseen().is_empty()).map(|field| {
-            let levels = list(field.unseen().iter().map(|level| quoted(level)));
-            format!(
-                "column {} has levels that the model has not seen, which count as missing: {levels}",
-                quoted(&field.name)
-            )
+            let (name, levels) =
+                (quoted(&field.name), list(field.unseen().iter().map(|level| quoted(level))));
+            format!("column {name} has levels that the model has not seen, which count as missing: {levels}")
+        })
+    }
+
+    /// A notice for each column with levels that may be misspelt.
+    pub fn look_alikes(&self) -> impl Iterator<Item = String> {
+        self.fields.iter().filter_map(|field| {
+            let ([first, second], name) = (field.look_alikes()?.map(quoted), quoted(&field.name));
+            Some(format!("column {name} has both {first} and {second}, which count as different"))
         })
     }
 
@@ -196,6 +207,10 @@ impl Schema {
             _ => value.to_string(),
         };
         match error {
+            Cell { column, .. } if self.fields[column].role == Role::Level => {
+                let n = self.fields[column].levels.len();
+                anyhow!("column {} has {n} distinct values, too many for a model; leave it out", name(column))
+            }
             Cell { row, column, value, expected } => anyhow!(
                 "{}, column {}: expected {expected}, found {}; correct or remove it",
                 place(row),

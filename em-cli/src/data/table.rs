@@ -8,10 +8,12 @@ use em_core::{Dataset, Pieces, Real, Source};
 use em_families::AnyComponent;
 
 use super::memory::room_for_rows;
+use super::schema::counts;
 use super::{Cells, Chunk, Input, Schema};
 
-/// Chunks in memory are joined into pieces of about this many cells, which keep many threads busy.
-const PIECE_CELLS: usize = 1 << 22;
+/// Chunks in memory are joined into pieces of at least so many cells and rows, to keep many threads busy.
+const PIECE_CELLS: usize = 1 << 20;
+const PIECE_ROWS: usize = 1 << 13;
 
 /// Files that have been read through once, so that their size and their levels are known.
 pub struct Table {
@@ -92,7 +94,7 @@ impl Table {
         }
         let (mut pieces, mut first, mut held) = (Vec::new(), 0, held.into_iter());
         while let Some(mut piece) = held.next() {
-            while piece.values.len() < PIECE_CELLS
+            while (piece.values.len() < PIECE_CELLS || piece.n_rows() < PIECE_ROWS)
                 && let Some(more) = held.next()
             {
                 piece.extend(&more, 0..more.n_rows());
@@ -103,7 +105,7 @@ impl Table {
         Ok(Box::new(Held(pieces)))
     }
 
-    /// All rows, or about `most` of them taken at random.
+    /// All rows that count, or about `most` of them taken at random.
     pub fn gather(&self, most: usize) -> Result<Cells> {
         let (mut gathered, share) = (Cells::default(), most as f64 / self.n_rows as f64);
         let is_taken = |row: usize| {
@@ -112,7 +114,8 @@ impl Table {
             hasher.finish() as f64 <= share * u64::MAX as f64
         };
         self.scan(|first, Chunk { cells, .. }| {
-            let taken = (0..cells.n_rows()).filter(|row| is_taken(first + row));
+            let taken =
+                (0..cells.n_rows()).filter(|&row| counts(&cells.weights, row) && is_taken(first + row));
             taken.for_each(|row| gathered.extend(&cells, row..row + 1));
             Ok(())
         })?;

@@ -10,7 +10,7 @@ use em_families::{AnyComponent, Model};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Plan, was_interrupted};
+use super::{Outcome, Plan};
 use crate::data::{Schema, Table};
 use crate::{model_file, output};
 
@@ -32,7 +32,7 @@ pub struct Checkpoint<'a> {
     file: File,
     resumed: Option<Mixture<AnyComponent>>,
     last_saved: Option<Instant>,
-    failure: Option<String>,
+    has_failed: bool,
 }
 
 impl<'a> Checkpoint<'a> {
@@ -56,7 +56,15 @@ impl<'a> Checkpoint<'a> {
             resumed = Some(model.mixture);
         }
         let file = File { data, settings, model: Value::Null };
-        Ok(Self { path, plan, schema: table.schema.clone(), file, resumed, last_saved: None, failure: None })
+        Ok(Self {
+            path,
+            plan,
+            schema: table.schema.clone(),
+            file,
+            resumed,
+            last_saved: None,
+            has_failed: false,
+        })
     }
 
     pub fn resumed(&self) -> Option<&Mixture<AnyComponent>> {
@@ -65,29 +73,35 @@ impl<'a> Checkpoint<'a> {
 
     /// Saves now and then. The search is not saved, since resuming from its middle would cut it short.
     pub fn observe(&mut self, progress: &Progress<AnyComponent>) {
-        let is_due = self.last_saved.is_none_or(|last| last.elapsed() >= INTERVAL) || was_interrupted();
+        let is_due = self.last_saved.is_none_or(|last| last.elapsed() >= INTERVAL);
         if is_due && matches!(progress.stage, Stage::Iteration(_)) {
-            self.file.model =
-                self.plan.model(&self.plan.specs[0], &self.schema, progress.mixture.clone()).to_json();
-            let saved = output::save(self.path, model_file::readable(&json!(self.file)).as_bytes());
+            let saved =
+                self.save(&self.plan.model(&self.plan.specs[0], &self.schema, progress.mixture.clone()));
             // A full disk is no reason to give up the fit, but the user must hear of it while it matters.
-            if let (Err(error), None) = (saved, &self.failure) {
-                output::notice(self.failure.insert(format!("a checkpoint was not saved: {error}")));
+            if let Err(error) = saved
+                && !std::mem::replace(&mut self.has_failed, true)
+            {
+                output::notice(&format!("a checkpoint was not saved: {error}"));
             }
-            self.last_saved = Some(Instant::now());
         }
     }
 
-    pub fn notices(&self) -> Option<String> {
+    fn save(&mut self, model: &Model) -> Result<()> {
+        (self.file.model, self.last_saved) = (model.to_json(), Some(Instant::now()));
+        output::save(self.path, model_file::readable(&json!(self.file)).as_bytes())
+    }
+
+    pub fn notice(&self) -> Option<String> {
         self.resumed.as_ref().map(|_| format!("resumed from the checkpoint {}", self.path.display()))
     }
 
-    /// Removes the file of a fit that has finished.
-    pub fn remove(self) -> Result<()> {
-        if self.path.is_file() {
-            std::fs::remove_file(self.path)
-                .map_err(|error| anyhow!("cannot remove {}: {error}", self.path.display()))?;
+    /// Removes the file if the fit has converged, and otherwise brings it up to date.
+    pub fn finish(mut self, outcome: &Outcome) -> Result<()> {
+        match outcome.report.converged() {
+            true if self.path.is_file() => std::fs::remove_file(self.path)
+                .map_err(|error| anyhow!("cannot remove {}: {error}", self.path.display())),
+            false if self.last_saved.is_some() => self.save(&outcome.model),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }

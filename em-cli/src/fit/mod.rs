@@ -68,7 +68,8 @@ pub fn run(args: &args::Fit) -> Result<()> {
         args.checkpoint.as_ref().map(|path| Checkpoint::open(path, &plan, &table)).transpose()?;
 
     let read = began.elapsed().as_secs_f64();
-    let (Fit { mixture, report }, choice) = fit(&plan, &table, &*source, &mut watch, checkpoint.as_mut())?;
+    let (Fit { mixture, report, .. }, choice) =
+        fit(&plan, &table, &*source, &mut watch, checkpoint.as_mut())?;
     let seconds = Seconds { read, fit: began.elapsed().as_secs_f64() - read };
     drop(source);
 
@@ -79,8 +80,8 @@ pub fn run(args: &args::Fit) -> Result<()> {
     }
     let names = model.row_names();
     let mut notices: Vec<String> = report.notices.iter().map(|notice| notice.describe(&names)).collect();
-    notices.extend(table.schema.notices());
-    notices.extend(checkpoint.iter().flat_map(Checkpoint::notices));
+    notices.extend(table.schema.unseen().chain(table.schema.look_alikes()));
+    notices.extend(checkpoint.as_ref().and_then(Checkpoint::notice));
     if report.stop == Stop::PassLimit {
         notices.push("the fit has not converged; raise --max-passes".into());
     }
@@ -104,9 +105,9 @@ pub fn run(args: &args::Fit) -> Result<()> {
         output::save(path, &plot(&outcome, &watch, format)?)
     });
     drop(watch);
-    report::fit(&outcome, args)?;
-    checkpoint.filter(|_| outcome.report.converged()).map_or(Ok(()), Checkpoint::remove)?;
-    inferred.and(plotted)
+    let reported = report::fit(&outcome, args);
+    checkpoint.map_or(Ok(()), |checkpoint| checkpoint.finish(&outcome))?;
+    inferred.and(plotted).and(reported)
 }
 
 /// Fits the one model of the plan, or chooses among its models.
@@ -119,10 +120,10 @@ fn fit(
 ) -> Result<(Fit<AnyComponent>, Option<Choice>)> {
     let mut em = plan.em(&plan.specs[0], *plan.ks.start())?;
     if let Some(mixture) = checkpoint.as_ref().and_then(|checkpoint| checkpoint.resumed()) {
-        em = em.start(em_core::Start::Model(mixture.clone()));
+        em = em.resume(mixture.clone());
     }
     let families = plan.specs.iter().map(Spec::family).collect::<Result<Vec<_>, _>>()?;
-    let _interruptible = watch.begin_fit();
+    watch.begin_fit();
     let observer = &mut |progress: &em_core::Progress<AnyComponent>| {
         if let Some(checkpoint) = &mut checkpoint {
             checkpoint.observe(progress);

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail, ensure};
-use em_core::{Em, Mixture, Start, Volume};
+use em_core::{Em, Fixed, MAX_COMPONENTS, Mixture, Start, Volume};
 use em_families::{AnyComponent, AnyFamily, Kind, Layout, Model, Spec, Trials};
 
+use super::watch::MUST_STOP;
 use crate::args::{self, Family};
-use crate::data::{Chosen, Input, Schema, Wishes, expand};
+use crate::data::{Input, Schema, Wishes, expand};
 use crate::model_file;
 
 /// What to fit.
@@ -49,6 +50,12 @@ impl<'a> Plan<'a> {
             "binomial counts need their trials; give a number or a column with --trials"
         );
 
+        if let (Some(name), None) =
+            (args.fix.iter().flat_map(|fix| &fix.names).find(|&name| name != Fixed::WEIGHT), &start)
+        {
+            bail!("--fix {name} has no value to keep; give a model that holds it with --start");
+        }
+
         let modelled = schema.row().len() - usize::from(trials_column(spec.trials.as_ref()).is_some());
         let columns = schema.row()[..modelled].iter().map(|field| field.name.clone()).collect();
         let structures = args.covariance.as_ref().map_or(vec![spec.structure], |given| given.0.clone());
@@ -71,6 +78,10 @@ impl<'a> Plan<'a> {
     pub fn settle(mut self, schema: &Schema) -> Result<Self> {
         let Some(n) = schema.labels().map(<[_]>::len) else { return Ok(self) };
         ensure!(n > 0, "the column of labels is empty; fill some in, or leave out --labels");
+        ensure!(
+            n <= MAX_COMPONENTS,
+            "there are {n} distinct labels, and the limit is {MAX_COMPONENTS}; name another column"
+        );
         if self.args.k.is_none() && self.start.is_none() {
             self.ks = n..=n;
         }
@@ -90,7 +101,8 @@ impl<'a> Plan<'a> {
     /// The settings for one model.
     pub fn em(&self, spec: &Spec, k: usize) -> Result<Em<AnyFamily>> {
         let args = self.args;
-        let mut em = Em::new(spec.family()?, k).seed(args.seed).effort(args.effort);
+        let mut em =
+            Em::new(spec.family()?, k).seed(args.seed).effort(args.effort).stop_when(MUST_STOP.clone());
         em = self.start.iter().map(|start| Start::Model(start.mixture.clone())).fold(em, Em::start);
         em = args.steps.into_iter().fold(em, Em::steps);
         em = args.tolerance.into_iter().fold(em, Em::tolerance);
@@ -153,7 +165,7 @@ fn from_data(args: &args::Fit, input: &Input) -> Result<(Spec, Schema, Vec<(Stri
     ];
     let reserved = roles.into_iter().filter_map(|(name, role)| Some((name?, role))).collect();
     let wishes = Wishes { family, columns: &args.columns, column_families: &args.column_family, reserved };
-    let chosen: Chosen = wishes.choose(input)?;
+    let chosen = wishes.choose(input)?;
     let layout = match family {
         Family::Single(kind) => Layout::Single(kind),
         Family::Mixed => Layout::Mixed(chosen.columns.iter().map(|column| column.1).collect()),

@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, stderr};
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{process, thread};
 
@@ -16,9 +17,8 @@ pub const INTERRUPTED: u8 = 130;
 /// Work that ends sooner shows no progress.
 const QUIET: Duration = Duration::from_millis(400);
 
-/// Whether Ctrl-C would let a fit end in good order, and whether it has been asked to.
-static CAN_STOP: AtomicBool = AtomicBool::new(false);
-static MUST_STOP: AtomicBool = AtomicBool::new(false);
+/// Whether Ctrl-C has asked the library to stop.
+pub static MUST_STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub fn was_interrupted() -> bool {
     MUST_STOP.load(SeqCst)
@@ -30,9 +30,6 @@ pub struct Watch {
     /// The mixture at iterations 1, 2, 4, 8, …, if they are wanted.
     iterations: Option<Vec<(usize, Mixture<AnyComponent>)>>,
 }
-
-/// While this lives, the first Ctrl-C stops the fit and not the program.
-pub struct Interruptible;
 
 impl Watch {
     pub fn new(keep_iterations: bool) -> Self {
@@ -56,20 +53,20 @@ impl Watch {
         self.bar.set_message(activity);
     }
 
-    pub fn begin_fit(&self) -> Interruptible {
+    /// From here on, the first Ctrl-C stops the fit and not the program.
+    pub fn begin_fit(&self) {
         self.show("fitting".into());
-        CAN_STOP.store(true, SeqCst);
+
         let bar = self.bar.clone();
         // If no handler can be set, Ctrl-C ends the program as usual.
         let _ = ctrlc::set_handler(move || {
-            if !CAN_STOP.swap(false, SeqCst) {
+            if MUST_STOP.swap(true, SeqCst) {
                 bar.finish_and_clear();
                 process::exit(INTERRUPTED.into());
             }
-            MUST_STOP.store(true, SeqCst);
+
             bar.set_message("stopping after this step; press Ctrl-C again to quit at once");
         });
-        Interruptible
     }
 
     pub fn observe(&mut self, progress: &Progress<AnyComponent>) -> ControlFlow<()> {
@@ -98,11 +95,5 @@ impl Watch {
 impl Drop for Watch {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
-    }
-}
-
-impl Drop for Interruptible {
-    fn drop(&mut self) {
-        CAN_STOP.store(false, SeqCst);
     }
 }

@@ -1,12 +1,15 @@
 //! How the model was chosen: the candidates, and tests of k.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use em_core::{Candidate, RatioTest, Selection};
 use em_families::{AnyComponent, Spec};
 
 use super::layout::{GLUE, Page, list};
 use crate::fit::Choice;
+
+/// The distinct reasons for failure that the text gives.
+const FAILURES: usize = 4;
 
 /// How a candidate fared.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,32 +86,32 @@ pub fn candidates(page: &mut Page, Choice { selection, specs }: &Choice) {
     page.table(&rows);
 
     let marks = all.iter().map(|candidate| Standing::of(candidate, selection));
-    let marks: BTreeMap<_, _> =
-        marks.filter(|&standing| standing != Standing::Searched).map(|s| (s, s.mark())).collect();
-    let legend = marks.values().map(|(mark, meaning)| format!("{mark} {meaning}").replace(' ', GLUE));
+    let marks: BTreeSet<_> = marks.filter(|&standing| standing != Standing::Searched).collect();
+    let legend = marks
+        .into_iter()
+        .map(Standing::mark)
+        .map(|(mark, meaning)| format!("{mark} {meaning}").replace(' ', GLUE));
     page.paragraph(&legend.collect::<Vec<_>>().join("   "));
 
-    let mut failures = BTreeMap::<String, Vec<String>>::new();
-    for candidate in all {
-        if let Err(error) = &candidate.fit {
-            let name = format!("{}{GLUE}k={}", candidate_name(&specs[candidate.family]), candidate.k);
-            failures.entry(error.to_string()).or_default().push(name);
-        }
-    }
-    let mut failures = failures.into_iter();
-    for (reason, names) in failures.by_ref().take(FAILURES) {
-        page.entry("Failed", &format!("{}: {reason}", list(names.into_iter())));
-    }
-    if failures.len() > 0 {
-        page.paragraph(&format!(
-            "Add --json for the reasons of {} more.",
-            failures.map(|(_, names)| names.len()).sum::<usize>()
-        ));
-    }
+    failures(page, selection, specs);
 }
 
-/// The distinct reasons for failure that the text gives.
-const FAILURES: usize = 6;
+/// The first few reasons for which candidates failed.
+fn failures(page: &mut Page, selection: &Selection<AnyComponent>, specs: &[Spec]) {
+    let failed = selection.candidates.iter().filter_map(|candidate| {
+        let name = format!("{}{GLUE}k={}", candidate_name(&specs[candidate.family]), candidate.k);
+        Some((name, candidate.fit.as_ref().err()?.to_string()))
+    });
+    let mut failed: Vec<(String, String)> = failed.collect();
+    for _ in 0..FAILURES {
+        let Some((_, reason)) = failed.first().cloned() else { return };
+        let names = failed.extract_if(.., |other| other.1 == reason).map(|other| other.0);
+        page.entry("Failed", &format!("{}: {reason}", list(names)));
+    }
+    if !failed.is_empty() {
+        page.paragraph(&format!("Add --json for the reasons of {} more.", failed.len()));
+    }
+}
 
 pub fn ratio_tests(page: &mut Page, tests: &[RatioTest]) {
     if tests.is_empty() {

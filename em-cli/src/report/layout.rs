@@ -4,9 +4,9 @@ use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
 use em_table::printable;
 
 const WIDTH: usize = 80;
-/// The width of an entry's label, and the most for the first column of a table.
+/// The width of an entry's label, and the most for a cell of a table.
 const LABEL: usize = 12;
-const FIRST_COLUMN: usize = 36;
+const CELL: usize = 39;
 /// The items that a list names.
 const LISTED: usize = 8;
 
@@ -36,7 +36,7 @@ impl Page {
 
     /// A table whose first row is its header. Columns that do not fit go to further tables below.
     pub fn table(&mut self, rows: &[Vec<String>]) {
-        let clean = |cell: &String| truncate_str(&printable(cell), FIRST_COLUMN, "…").into_owned();
+        let clean = |cell: &String| shorten(&printable(cell));
         let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(clean).collect()).collect();
         let width = |column: usize| {
             rows.iter().filter_map(|row| row.get(column)).map(|cell| measure_text_width(cell)).max()
@@ -68,6 +68,15 @@ impl From<Page> for String {
     fn from(page: Page) -> Self {
         page.0
     }
+}
+
+/// A long cell loses its middle, since names often differ only at their ends.
+fn shorten(cell: &str) -> String {
+    if measure_text_width(cell) <= CELL {
+        return cell.into();
+    }
+    let reversed = |text: &str| text.chars().rev().collect::<String>();
+    format!("{}…{}", truncate_str(cell, CELL / 2, ""), reversed(&truncate_str(&reversed(cell), CELL / 2, "")))
 }
 
 fn wrap(text: &str, width: usize) -> Vec<String> {

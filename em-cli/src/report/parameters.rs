@@ -6,9 +6,9 @@ use em_families::{Cells, Model};
 use super::layout::{Page, count, digits, significant};
 use crate::fit::Outcome;
 
-/// What a short report shows: components, lines of one parameter, and pairs of columns if they are no more.
+/// The most components, lines of one parameter and pairs of columns that a short report shows.
 const COMPONENTS: usize = 20;
-const LINES: usize = 16;
+const LINES: usize = 24;
 const PAIRS: usize = 10;
 
 /// One parameter's name, and the indices of its values that are shown.
@@ -94,7 +94,7 @@ fn groups(parameters: &[Parameter], long: bool) -> Vec<Group> {
         (0..parameters.len()).filter(|&at| !(hide_pairs && is_pair(&parameters[at]))).collect();
     let key = |at: usize| (parameters[at].name, parameters[at].place == Place::Whole);
     let group = |group: &[usize]| {
-        (key(group[0]).0, group[..if long { group.len() } else { group.len().min(LINES) }].into())
+        (key(group[0]).0, group[..if long || group.len() <= LINES { group.len() } else { LINES / 2 }].into())
     };
     shown.chunk_by(|&a, &b| key(a) == key(b)).map(group).collect()
 }
