@@ -55,5 +55,5 @@ pub const MAX_ROW_BYTES: usize = 64 << 20;
 /// The most distinct values in a column that is read as levels.
 pub const MAX_LEVELS: usize = 1_000_000;
 
-/// About how many cells of a binary file make one batch.
+/// About how many cells make one batch.
 const BATCH_CELLS: usize = 1 << 19;

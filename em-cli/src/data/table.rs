@@ -12,7 +12,7 @@ use super::schema::counts;
 use super::{Cells, Chunk, Input, Schema};
 
 /// Chunks in memory are joined into pieces of at least so many cells and rows, to keep many threads busy.
-const PIECE_CELLS: usize = 1 << 20;
+const PIECE_CELLS: usize = 1 << 19;
 const PIECE_ROWS: usize = 1 << 13;
 
 /// Files that have been read through once, so that their size and their levels are known.

@@ -18,8 +18,10 @@ fn large() -> Desk {
 
 #[test]
 fn streaming_equals_memory() {
-    let (desk, fit) =
-        (large(), "fit a.csv b.csv b.csv a.csv -k 2 --weights n --column-family answer=bernoulli --tolerance 1");
+    let (desk, fit) = (
+        large(),
+        "fit a.csv b.csv b.csv a.csv -k 2 --weights n --column-family answer=bernoulli --tolerance 1",
+    );
     let (held, streamed) = (desk.json(fit), desk.json(&format!("{fit} --memory 64M")));
     assert_eq!((&held["data"]["streamed"], &streamed["data"]["streamed"]), (&false.into(), &true.into()));
     assert_near(&streamed["log_likelihood"], held["log_likelihood"].as_f64().unwrap(), 1e-5);

@@ -45,6 +45,11 @@ impl Chunks {
         if self.drained { &self.buffer } else { &self.buffer[..end] }
     }
 
+    /// About how many lines a chunk holds, judged from the head.
+    pub fn lines_per_chunk(&self) -> usize {
+        (count_lines(&self.buffer) * CHUNK_BYTES as u64 / self.buffer.len().max(1) as u64).max(1) as usize
+    }
+
     /// Whether the stream has been read to its end.
     pub fn is_drained(&self) -> bool {
         self.drained

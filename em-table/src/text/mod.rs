@@ -17,17 +17,20 @@ use crate::column::check_width;
 use crate::input::Stream;
 use crate::piece::{Cell, Piece, Plan};
 use crate::reader::Source;
-use crate::{Column, Error, Flaw, Kind, Place, Reader, Result, totals};
+use crate::{BATCH_CELLS, Column, Error, Flaw, Kind, Place, Reader, Result, totals};
 use chunks::{Chunk, Chunks};
 use layout::Layout;
 use records::Records;
 
 /// The rows that decide the kind of each column and the decimal mark.
 const SAMPLE_ROWS: usize = 1000;
-const CHUNKS_PER_BATCH: usize = 16;
+/// A batch has at most so many chunks, and if they allow it at least so many rows.
+const MOST_CHUNKS: usize = 16;
+const LEAST_ROWS: usize = 64;
 
 struct Text {
     chunks: Chunks,
+    chunks_per_batch: usize,
     separator: u8,
     /// The line of the first row of data.
     first_line: u64,
@@ -64,9 +67,15 @@ pub(crate) fn open(stream: Stream) -> Result<Reader> {
     let columns: Vec<Column> = (0..check_width(width as u64)?).map(column).collect();
     let dialect = Dialect { separator, decimal_comma: dialect::has_decimal_comma(body, &columns, separator) };
 
+    // Short cells take several times their text in memory, so their batches have fewer chunks.
+    let wanted_rows = (BATCH_CELLS / width).max(LEAST_ROWS);
+    let chunks_per_batch = wanted_rows.div_ceil(chunks.lines_per_chunk()).clamp(2, MOST_CHUNKS);
     chunks.skip(body[0].offset);
-    let mut reader =
-        Reader::new(Text { chunks, separator, first_line, totals: None }, columns, header.is_some());
+    let mut reader = Reader::new(
+        Text { chunks, chunks_per_batch, separator, first_line, totals: None },
+        columns,
+        header.is_some(),
+    );
     reader.dialect = dialect;
     Ok(reader)
 }
@@ -79,8 +88,9 @@ impl Source for Text {
         };
         // A small file is done before threads could start.
         let is_small = self.chunks.is_drained();
-        let chunks =
-            std::iter::from_fn(|| self.chunks.next(separator).transpose()).take(CHUNKS_PER_BATCH).enumerate();
+        let chunks = std::iter::from_fn(|| self.chunks.next(separator).transpose())
+            .take(self.chunks_per_batch)
+            .enumerate();
         // One thread reads the next chunk while the others parse.
         let mut parsed: Vec<_> =
             if is_small { chunks.map(parse).collect() } else { chunks.par_bridge().map(parse).collect() };
