@@ -1,11 +1,13 @@
 //! A mixture of exponential waiting times, written against `em-core` alone.
 
 use em_core::{Block, Degenerate, Em, Family, MixtureComponent, Parameter, Real, Result, Summary, simd};
+use serde::{Deserialize, Serialize};
 
 /// f(x) = rate × exp(−rate × x).
-#[derive(Clone, Debug)]
-pub(crate) struct Exponential {
-    pub(crate) rate: f64,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exponential {
+    /// Events in a unit of time.
+    pub rate: f64,
 }
 
 impl MixtureComponent for Exponential {
@@ -39,8 +41,9 @@ impl MixtureComponent for Exponential {
     }
 }
 
+/// The family: exponentials, each with its own rate.
 #[derive(Clone)]
-pub(crate) struct Exponentials;
+pub struct Exponentials;
 
 impl Family for Exponentials {
     type Component = Exponential;
@@ -50,7 +53,8 @@ impl Family for Exponentials {
     }
 }
 
-fn main() -> Result<()> {
+/// Tells slow waits from quick ones.
+pub fn main() -> Result<()> {
     // Evenly spaced quantiles of two exponentials: 300 slow waits and 700 quick ones.
     let quantiles =
         |n: u32, rate: f64| (0..n).map(move |i| -((f64::from(i) + 0.5) / f64::from(n)).ln() / rate);

@@ -1,0 +1,11 @@
+//! The driver, seen through the public API, with Gaussian and Poisson components.
+
+mod bad_input;
+mod fitting;
+mod guide;
+mod inference;
+mod kit;
+mod laws;
+mod simd;
+mod sources;
+mod support;
