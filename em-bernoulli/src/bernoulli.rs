@@ -161,10 +161,7 @@ impl Family for Bernoulli {
     }
 
     fn prepare(&mut self, data: &Overview, _k: usize) -> Result<Vec<Notice>> {
-        let summary = &data.summary.columns;
-        let columns: Vec<usize> =
-            (0..summary.len()).filter(|&column| summary[column].is_constant()).collect();
-        Ok(if columns.is_empty() { Vec::new() } else { vec![Notice::Constant { columns }] })
+        Ok(Vec::from_iter(data.constant_notice()))
     }
 
     /// Every difference between two rows counts alike, however rare its column's ones.

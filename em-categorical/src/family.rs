@@ -1,6 +1,6 @@
 //! The categorical family.
 
-use em_core::{ColumnSummary, Degenerate, Family, Result, Summary, Tally};
+use em_core::{ColumnSummary, Degenerate, Family, Notice, Overview, Result, Summary, Tally};
 
 use crate::{Answers, MAX_LEVELS};
 
@@ -36,6 +36,10 @@ impl Family for Categorical {
         Answers::new(
             summary.columns.iter().map(levels).map(|levels| vec![1.0 / levels as f64; levels]).collect(),
         )
+    }
+
+    fn prepare(&mut self, data: &Overview, _k: usize) -> Result<Vec<Notice>> {
+        Ok(Vec::from_iter(data.constant_notice()))
     }
 
     /// One coordinate for each level, so that all levels are equally far apart.

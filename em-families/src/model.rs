@@ -51,6 +51,9 @@ struct File {
     levels: BTreeMap<String, Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     labels: Option<Vec<String>>,
+    /// A note for people, which a front end adds to a fit that was cut short.
+    #[serde(rename = "converged", skip_serializing)]
+    _converged: Option<bool>,
     n_parameters: Option<usize>,
     weights: Vec<f64>,
     components: Vec<Value>,
@@ -60,6 +63,11 @@ struct File {
 
 fn invalid(problem: impl ToString) -> Error {
     Error::parameter("model", problem.to_string())
+}
+
+/// Whether there are `count` names, and no two alike.
+fn are_distinct(names: &[String], count: usize) -> bool {
+    names.len() == count && names.iter().collect::<BTreeSet<_>>().len() == count
 }
 
 impl Model {
@@ -94,6 +102,7 @@ impl Model {
             prior: spec.prior,
             levels: self.levels.clone(),
             labels: self.labels.clone(),
+            _converged: None,
             n_parameters: Some(mixture.n_parameters()),
             weights: mixture.weights().to_vec(),
             components: mixture.components().iter().map(write).collect(),
@@ -149,8 +158,8 @@ impl Model {
         if matches!(&self.spec.layout, Layout::Mixed(kinds) if kinds.len() != self.columns.len()) {
             return Err(invalid("it must give one of \"families\" for each column"));
         }
-        if self.labels.as_ref().is_some_and(|labels| labels.len() != self.mixture.k()) {
-            return Err(invalid("it must give one of \"labels\" for each component"));
+        if self.labels.as_ref().is_some_and(|labels| !are_distinct(labels, self.mixture.k())) {
+            return Err(invalid("its \"labels\" must be distinct, one for each component"));
         }
         // The number of levels of each cell, for those that have any.
         let mut counts = Vec::new();
@@ -174,7 +183,7 @@ impl Model {
         match self
             .levels
             .iter()
-            .find(|(name, levels)| counts.get(name) != Some(&levels.iter().collect::<BTreeSet<_>>().len()))
+            .find(|(name, levels)| !counts.get(name).is_some_and(|&count| are_distinct(levels, count)))
         {
             Some((name, _)) => Err(invalid(format!(
                 "the levels of {name:?} must be distinct, one for each of its probabilities"

@@ -3,7 +3,7 @@
 use em_bernoulli::{Bernoulli, Binomial, Bits, Successes};
 use em_categorical::{Answers, Categorical};
 use em_core::{Error, Family, Result};
-use em_gaussian::{Gaussian, Normal};
+use em_gaussian::{Covariance, Gaussian, Normal};
 use em_poisson::{Counts, Poisson};
 use em_student::{Student, StudentT};
 use serde::Serialize;
@@ -62,6 +62,20 @@ fn with_prior<T>(spec: &Spec, family: T, add: fn(T) -> T) -> Result<T> {
     Ok(if spec.prior { add(family) } else { family })
 }
 
+/// Refuses correlations that the model's structure would drop.
+fn check_correlations(covariance: &Covariance, spec: &Spec) -> Result<()> {
+    match covariance {
+        Covariance::Full(matrix)
+            if !spec.structure.has_correlations() && matrix.upper_triangle() != matrix.lower_triangle() =>
+        {
+            let problem =
+                format!("a {} covariance has no correlations; make them 0, or call it full", spec.structure);
+            Err(Error::parameter("covariance", problem))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Builtin for Gaussian {
     const CELLS: Cells = Cells::Measurements;
 
@@ -71,7 +85,9 @@ impl Builtin for Gaussian {
 
     /// A person may give one component a number and another a matrix.
     fn read(json: Value, spec: &Spec) -> Result<Self::Component> {
-        Self::with(spec)?.adopt(&parse(json)?)
+        let normal: Normal = parse(json)?;
+        check_correlations(normal.covariance(), spec)?;
+        Self::with(spec)?.adopt(&normal)
     }
 }
 
@@ -83,7 +99,15 @@ impl Builtin for StudentT {
     }
 
     fn read(json: Value, spec: &Spec) -> Result<Self::Component> {
-        Self::with(spec)?.adopt(&parse(json)?)
+        let student: Student = parse(json)?;
+        check_correlations(student.scale(), spec)?;
+        if let Some(df) = spec.df.filter(|&df| df != student.df()) {
+            return Err(Error::parameter(
+                "df",
+                format!("its df is {} and the model's is {df}", student.df()),
+            ));
+        }
+        Self::with(spec)?.adopt(&student)
     }
 }
 

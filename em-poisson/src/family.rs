@@ -37,7 +37,7 @@ impl Family for Poisson {
         if let Some(row) = &mut self.prior_row {
             *row = data.summary.columns.iter().map(|column| column.mean).collect();
         }
-        Ok(Vec::new())
+        Ok(Vec::from_iter(data.constant_notice()))
     }
 
     /// 2√x has a variance near 1 at every rate.

@@ -18,11 +18,16 @@ const DF_RANGE: (f64, f64) = (1.0, 200.0);
 ///
 /// Its statistics are Σ w u, Σ w (u − ln u − 1), and a Gaussian's with the weights w u, where each
 /// function of the hidden u stands for its expectation given the row.
+///
+/// A fit sets apart each column that is constant or that others determine. Such a column does not
+/// count in d, since it would thin the tails of the rest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "Written", try_from = "Written")]
 pub struct Student {
     pub(crate) normal: Normal,
     pub(crate) df: f64,
+    /// The columns that are set apart, in ascending order.
+    pub(crate) apart: Vec<usize>,
     /// Terms that depend on ν and on the number of observed cells, for each such number.
     terms: Vec<Terms>,
 }
@@ -40,19 +45,29 @@ struct Written {
     mean: Vec<f64>,
     scale: Covariance,
     df: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    apart: Vec<usize>,
 }
 
 impl From<Student> for Written {
     fn from(student: Student) -> Self {
-        Self { mean: student.mean().to_vec(), scale: student.scale().clone(), df: student.df }
+        Self {
+            mean: student.mean().to_vec(),
+            scale: student.scale().clone(),
+            df: student.df,
+            apart: student.apart,
+        }
     }
 }
 
 impl TryFrom<Written> for Student {
     type Error = Error;
 
-    fn try_from(written: Written) -> Result<Self> {
-        Self::new(written.mean, written.scale, written.df)
+    fn try_from(Written { mean, scale, df, apart }: Written) -> Result<Self> {
+        if !apart.iter().chain([&mean.len()]).is_sorted_by(|a, b| a < b) {
+            return Err(Error::parameter("apart", "it must list columns of the mean, in ascending order"));
+        }
+        Ok(Self::new(mean, scale, df)?.setting_apart(&apart))
     }
 }
 
@@ -78,7 +93,11 @@ impl Student {
             let peak_ratio = ln_gamma(shape) - ln_gamma(df / 2.0) - cells / 2.0 * (df.ln() - LN_2);
             Terms { peak_ratio, jensen_gap: shape.ln() - digamma(shape) }
         });
-        Self { terms: terms.collect(), normal, df }
+        Self { terms: terms.collect(), normal, df, apart: Vec::new() }
+    }
+
+    pub(crate) fn setting_apart(self, columns: &[usize]) -> Self {
+        Self { apart: columns.to_vec(), ..self }
     }
 
     /// The centre μ.
@@ -96,15 +115,26 @@ impl Student {
         self.df
     }
 
+    /// The number of columns that are not set apart.
+    fn dimension(&self) -> usize {
+        self.n_columns() - self.apart.len()
+    }
+
     /// Lends `work` each row's squared distance, its ν + observed cells, and a spare column.
     fn with_distances<F: Real>(&self, rows: &Block<F>, work: impl FnOnce(&mut [F], &mut [F], &mut [F])) {
         with_scratch(3 * rows.n_rows(), |scratch| {
             let (distances, rest) = scratch.split_at_mut(rows.n_rows());
             let (shapes, spare) = rest.split_at_mut(rows.n_rows());
             self.normal.distances(rows, distances);
-            shapes.fill(F::of(self.df + rows.n_columns() as f64));
-            for column in rows.columns().filter(|_| rows.has_missing()) {
-                map(shapes, column, |shape, x| if x.is_nan() { shape - F::one() } else { shape });
+            shapes.fill(F::of(self.df + self.dimension() as f64));
+            for column in
+                (0..rows.n_columns()).filter(|column| rows.has_missing() && !self.apart.contains(column))
+            {
+                map(
+                    shapes,
+                    rows.column(column),
+                    |shape, x| if x.is_nan() { shape - F::one() } else { shape },
+                );
             }
             work(distances, shapes, spare);
         });
@@ -115,7 +145,7 @@ impl Student {
         if rows.has_missing() {
             map(out, shapes, |_, shape| F::of(term(&self.terms[(shape.wide() - self.df + 0.5) as usize])));
         } else {
-            out.fill(F::of(term(&self.terms[rows.n_columns()])));
+            out.fill(F::of(term(&self.terms[self.dimension()])));
         }
     }
 }
@@ -160,8 +190,13 @@ impl MixtureComponent for Student {
             self.normal.log_peaks(rows, out);
             self.fill_term(rows, shapes, |terms| terms.peak_ratio, ratios);
             map(out, ratios, |peak, ratio| peak + ratio);
-            map(ratios, distances, |_, q| F::one() + q / df);
+            // ln(1 + q/ν). What the sum rounds off is put back, since a large ν would magnify its loss.
+            map(distances, shapes, |q, _| q / df);
+            map(ratios, distances, |_, x| F::one() + x);
             simd::ln(ratios);
+            map(ratios, distances, |logarithm, x| {
+                if x < F::one() { logarithm + (x - (F::one() + x - F::one())) } else { logarithm }
+            });
             map(ratios, shapes, |logarithm, shape| half * shape * logarithm);
             map(out, ratios, |peak, fall| peak - fall);
         });
@@ -184,7 +219,8 @@ impl MixtureComponent for Student {
     }
 
     fn reestimate(&self, count: f64, sums: &[f64]) -> Result<Self, Degenerate> {
-        Ok(Self::of(self.normal.reestimate_scaled(count, sums[0], &sums[2..])?, estimate_df(sums[1] / count)))
+        let normal = self.normal.reestimate_scaled(count, sums[0], &sums[2..])?;
+        Ok(Self::of(normal, estimate_df(sums[1] / count)).setting_apart(&self.apart))
     }
 
     fn rebase(&self, to: &Self, _count: f64, sums: &mut [f64]) {
@@ -220,9 +256,15 @@ impl Marginal for Student {
 
     /// A t with ν + observed cells degrees of freedom, whose scale is the Gaussian conditional's / E u.
     fn conditional(&self, row: &[f64]) -> Result<Self> {
-        let (given, mut u) = (self.normal.conditional(row)?, 1.0);
+        // In a marginal of a product, this part may have no columns.
+        if row.is_empty() {
+            return Ok(self.clone());
+        }
+        let (given, mut df, mut u) = (self.normal.conditional(row)?, self.df, 1.0);
         for rows in em_core::Dataset::new(Rows::row_major(row, row.len()))?.blocks() {
-            self.with_distances(&rows, |distances, shapes, _| u = shapes[0] / (self.df + distances[0]));
+            self.with_distances(&rows, |distances, shapes, _| {
+                (df, u) = (shapes[0], shapes[0] / (self.df + distances[0]))
+            });
         }
         let scale = match given.covariance().clone() {
             Covariance::Spherical(variance) => Covariance::Spherical(variance / u),
@@ -231,10 +273,7 @@ impl Marginal for Student {
             }
             Covariance::Full(matrix) => Covariance::Full(matrix / u),
         };
-        Ok(Self::of(
-            Normal::new(given.mean().to_vec(), scale)?,
-            self.df + (row.len() - given.n_columns()) as f64,
-        ))
+        Ok(Self::of(Normal::new(given.mean().to_vec(), scale)?, df))
     }
 
     fn impute(components: &[(f64, &Self)], row: &mut [f64]) {

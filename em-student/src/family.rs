@@ -15,13 +15,15 @@ const FIRST_DF: f64 = 10.0;
 pub struct StudentT {
     gaussian: Gaussian,
     df: Option<f64>,
+    /// The columns that the Gaussian family has set apart. `prepare` fills it in.
+    apart: Vec<usize>,
 }
 
 impl StudentT {
     /// Components whose scales have the structure and the prior of `gaussian`. Each estimates its
     /// own degrees of freedom, from 1 to 200.
     pub fn new(gaussian: Gaussian) -> Self {
-        Self { gaussian, df: None }
+        Self { gaussian, df: None, apart: Vec::new() }
     }
 
     /// Gives every component these degrees of freedom.
@@ -42,15 +44,24 @@ impl Family for StudentT {
     type Component = Student;
 
     fn broad(&self, summary: &Summary) -> Result<Student> {
-        Student::checked(self.gaussian.broad(summary)?, self.df.unwrap_or(FIRST_DF))
+        let broad = Student::checked(self.gaussian.broad(summary)?, self.df.unwrap_or(FIRST_DF))?;
+        Ok(broad.setting_apart(&self.apart))
     }
 
     fn prepare(&mut self, data: &Overview, k: usize) -> Result<Vec<Notice>> {
-        self.gaussian.prepare(data, k)
+        let notices = self.gaussian.prepare(data, k)?;
+        let named = notices.iter().flat_map(|notice| match notice {
+            Notice::Constant { columns } | Notice::Dependent { columns } => &columns[..],
+            _ => &[],
+        });
+        self.apart = named.copied().collect();
+        self.apart.sort_unstable();
+        Ok(notices)
     }
 
     fn adopt(&self, student: &Student) -> Result<Student> {
-        Student::checked(self.gaussian.adopt(&student.normal)?, self.df.unwrap_or(student.df))
+        let adopted = Student::checked(self.gaussian.adopt(&student.normal)?, self.df.unwrap_or(student.df))?;
+        Ok(adopted.setting_apart(&student.apart))
     }
 
     fn coordinates(&self, columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
@@ -64,10 +75,8 @@ impl Family for StudentT {
         let (scaled, masses): (Vec<_>, Vec<_>) = scaled.unzip();
         let student = |(j, (normal, tally)): (usize, (Normal, &Tally<Student>))| {
             let estimated = tally.count > 0.0 && self.estimates_df(fixed, j);
-            Student::of(
-                normal,
-                if estimated { estimate_df(tally.sums[1] / tally.count) } else { tally.component.df },
-            )
+            let df = if estimated { estimate_df(tally.sums[1] / tally.count) } else { tally.component.df };
+            Student::of(normal, df).setting_apart(&self.apart)
         };
         Ok(self
             .gaussian
