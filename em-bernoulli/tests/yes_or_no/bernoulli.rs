@@ -1,0 +1,90 @@
+use em_bernoulli::{Bernoulli, Bits};
+use em_core::conformance::Kit;
+use em_core::{Em, Error, Mixture, Notice, Result, Rows, simd};
+
+use crate::{GAP, assert_within};
+
+/// `k` equally likely patterns of `d` bits.
+fn patterns(k: usize, d: usize) -> Result<Mixture<Bits>> {
+    let p = |j: usize, i: usize| {
+        if (i + j / 2 * (i / 2) + j).is_multiple_of(2) { 0.85 - 0.01 * j as f64 } else { 0.1 }
+    };
+    let bits = (0..k).map(|j| Bits::new((0..d).map(|i| p(j, i)).collect()));
+    Mixture::new(vec![1.0 / k as f64; k], bits.collect::<Result<_>>()?)
+}
+
+#[test]
+fn it_obeys_the_laws() -> Result<()> {
+    Kit::new(Bernoulli::new(), patterns(3, 11)?).check();
+    Kit::new(Bernoulli::new().with_prior(), patterns(2, 4)?).check();
+    Ok(())
+}
+
+#[test]
+fn every_shape_and_instruction_set_gives_the_plain_product() -> Result<()> {
+    for d in (1..=20).chain([63, 64, 65, 130]) {
+        let mixture = patterns(1 + d % 19, d)?;
+        let mut rows = mixture.sample(1 + 14 * d, 0)?;
+        rows.cells.iter_mut().step_by(7).filter(|_| d % 2 == 0).for_each(|x| *x = GAP);
+        let plain = |row: &[f64]| {
+            let cell = |(&x, &p): (&f64, &f64)| if x.is_nan() { 1.0 } else { x * p + (1.0 - x) * (1.0 - p) };
+            let each =
+                mixture.components().iter().map(|bits| row.iter().zip(bits.p()).map(cell).product::<f64>());
+            (each.sum::<f64>() / mixture.k() as f64).ln()
+        };
+        let expected: Vec<f64> = rows.cells.chunks(d).map(plain).collect();
+        simd::at_every_level(|| assert_within(&mixture.score_samples(&rows).unwrap(), &expected, 1e-12));
+    }
+    Ok(())
+}
+
+#[test]
+fn one_component_has_the_shares_of_the_observed_cells() -> Result<()> {
+    let rows = Rows::from(&[[1.0, 0.0], [0.0, GAP], [1.0, 1.0]]).weighted(&[1.0, 2.0, 3.0]);
+    let p =
+        |family: Bernoulli| Em::new(family, 1).fit(rows).map(|fit| fit.mixture.components()[0].p().to_vec());
+    assert_within(&p(Bernoulli::new())?, &[4.0 / 6.0, 3.0 / 4.0], 1e-14);
+    assert_within(&p(Bernoulli::new().with_prior())?, &[5.0 / 8.0, 4.0 / 6.0], 1e-14);
+    Ok(())
+}
+
+#[test]
+fn rows_too_wide_for_a_plain_product_are_sorted_rightly() -> Result<()> {
+    let bits =
+        |first: f64| Bits::new((0..1500).map(|i| if i % 2 == 0 { first } else { 1.0 - first }).collect());
+    let rows = Mixture::new(vec![0.5; 2], vec![bits(0.3)?, bits(0.7)?])?.sample(24, 1)?;
+    let found = Em::new(Bernoulli::new(), 2).fit(&rows)?.mixture.predict(&rows)?;
+    assert!(found.iter().zip(&rows.components).all(|(a, b)| a ^ b == found[0] ^ rows.components[0]));
+    Ok(())
+}
+
+#[test]
+fn constant_columns_are_named_and_a_new_value_in_one_still_has_memberships() -> Result<()> {
+    let rows = patterns(2, 6)?.sample(200, 2)?;
+    let wider: Vec<Vec<f64>> = rows.cells.chunks(6).map(|row| [row, &[0.0, 1.0]].concat()).collect();
+    let (plain, fit) = (Em::new(Bernoulli::new(), 2).fit(&rows)?, Em::new(Bernoulli::new(), 2).fit(&wider)?);
+    assert_eq!(fit.report.notices, [Notice::Constant { columns: vec![6, 7] }]);
+    assert_within(&[fit.report.score.log_likelihood], &[plain.report.score.log_likelihood], 1e-4);
+    let unseen = fit.mixture.predict_proba(&[[1.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0, 0.0]])?;
+    assert_within(
+        unseen.as_slice(),
+        plain.mixture.predict_proba(&[[1.0, 0.0, 1.0, 1.0, 0.0, 0.0]])?.as_slice(),
+        1e-3,
+    );
+    Ok(())
+}
+
+#[test]
+fn a_missing_bit_is_filled_with_its_likelier_value() -> Result<()> {
+    assert_eq!(patterns(2, 3)?.impute(&[[1.0, GAP, GAP], [GAP, 1.0, 0.0]])?, [1.0, 0.0, 1.0, 0.0, 1.0, 0.0]);
+    Ok(())
+}
+
+#[test]
+fn what_is_not_a_bit_or_a_probability_is_refused() {
+    let result = Em::new(Bernoulli::new(), 1).fit(&[[0.0, 1.0], [1.0, 1.0], [2.0, 0.0]]);
+    assert!(matches!(result, Err(Error::Cell { row: 2, column: 0, value: 2.0, .. })));
+    for bad in [-0.1, 1.1, GAP] {
+        assert!(matches!(Bits::new(vec![bad]), Err(Error::Parameter { name: "p", .. })));
+    }
+}

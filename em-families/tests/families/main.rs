@@ -1,0 +1,41 @@
+//! Families chosen at run time, their products, and the model file.
+
+mod file;
+mod products;
+
+use em_families::{Kind, Model};
+use serde_json::{Value, json};
+
+/// Two columns of one family, in component `j` of two.
+fn part(kind: Kind, j: usize) -> Value {
+    let (at, p) = (4.0 * j as f64, 0.2 + 0.5 * j as f64);
+    match kind {
+        Kind::Gaussian => json!({"mean": [at, 1.0], "covariance": [[1.0, p], [p, 2.0]]}),
+        Kind::StudentT => json!({"mean": [at, -at], "scale": [1.0, 0.5], "df": 4.0}),
+        Kind::Poisson => json!({"rate": [1.0 + at, 3.0]}),
+        Kind::Bernoulli | Kind::Binomial => json!({"p": [p, 1.0 - p]}),
+        Kind::Categorical => json!({"p": [[p, 1.0 - p], [0.1, p, 0.9 - p]]}),
+    }
+}
+
+/// A model file as a person would type it, with two columns of each of `kinds`.
+fn typed(kinds: &[Kind]) -> Value {
+    let columns: Vec<String> =
+        kinds.iter().flat_map(|kind| [1, 2].map(|at| format!("{kind} {at}"))).collect();
+    let mut file = json!({"format": 1, "family": "mixed", "columns": columns, "weights": [0.4, 0.6]});
+    if let &[kind] = kinds {
+        (file["family"], file["components"]) = (json!(kind.name()), json!([part(kind, 0), part(kind, 1)]));
+    } else {
+        let component = |j| kinds.iter().map(|&kind| (kind.name(), part(kind, j))).collect::<Value>();
+        file["families"] = kinds.iter().flat_map(|kind| [kind.name(); 2]).collect();
+        file["components"] = json!([component(0), component(1)]);
+    }
+    if kinds.contains(&Kind::Binomial) {
+        file["trials"] = json!(8);
+    }
+    file
+}
+
+fn read(file: &Value) -> em_core::Result<Model> {
+    Model::from_json(&file.to_string())
+}

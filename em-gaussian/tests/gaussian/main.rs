@@ -1,0 +1,8 @@
+//! Gaussian mixtures against textbook formulas, laws and hard data.
+
+mod density;
+mod hard;
+mod missing;
+mod prior;
+mod structures;
+mod support;
