@@ -1,5 +1,7 @@
 //! Paragraphs and tables for a terminal.
 
+use textwrap::{Options, WordSplitter};
+
 /// The columns that a paragraph fills.
 const WIDTH: usize = 78;
 
@@ -12,7 +14,8 @@ impl Text {
     }
 
     pub fn say(&mut self, paragraph: impl AsRef<str>) {
-        self.0.push(textwrap::fill(paragraph.as_ref(), WIDTH));
+        let options = Options::new(WIDTH).word_splitter(WordSplitter::NoHyphenation);
+        self.0.push(textwrap::fill(paragraph.as_ref(), options));
     }
 
     /// Lines whose cells are parted by `|`. The first column is set left and the others right.

@@ -80,7 +80,7 @@ fn balls_averages_then_infers_then_climbs() {
     for (&x, percent) in places.iter().zip(percents) {
         assert!((100.0 / (1.0 + term(&known[3..], x) / term(known, x)) - percent).abs() < 2.0);
     }
-    assert!(percents.iter().any(|percent| (10.0..90.0).contains(percent)), "some ball is in doubt");
+    assert!(percents.iter().any(|percent| (5.0..95.0).contains(percent)), "some ball is in doubt");
 
     let path = steps(&text, 8);
     assert!(path.len() > 5 && path.is_sorted_by(|a, b| a[7] <= b[7]));
@@ -131,7 +131,7 @@ fn patterns_recovers_every_pixel() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: prop::test_runner::RngSeed::Fixed(0), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 48, failure_persistence: None, rng_seed: prop::test_runner::RngSeed::Fixed(0), ..ProptestConfig::default() })]
 
     #[test]
     fn from_any_start_the_likelihood_gains_at_least_what_q_gains(

@@ -178,6 +178,13 @@ fn a_spike_does_not_flatten_the_rest() {
 }
 
 #[test]
+fn a_speck_gets_a_close_up() {
+    let components = [normal([0, 0], 1e10), normal([1e6, 1e6], 1e-2)];
+    let picture = draw("speck", json!({"columns": ["a", "b"], "components": components}), 400);
+    assert!(picture.has("around component 1") && !picture.has("around component 0"));
+}
+
+#[test]
 fn a_few_columns_are_drawn_in_pairs_with_missing_cells_hollow() {
     let components = [normal([0, 0, 0, 0], 1), normal([4, 1, 0, 3], 0.5), normal([0, 4, 4, 6], [1, 2, 1, 1])];
     let (model, mut cells) = simulate(json!({"columns": names(4), "components": components}), 300);
@@ -195,7 +202,7 @@ fn the_projection_finds_two_telling_columns_among_200() {
     };
     let file = json!({"columns": names(200), "covariance": "diagonal", "weights": [0.5, 0.3, 0.2], "components": [shifted(200), shifted(70), shifted(120)]});
     let picture = draw("projection", file, 600);
-    assert!(picture.says("led by x70") && picture.says("led by x120") && picture.says("30 of 200"));
+    assert!(picture.says("led by x70") && picture.says("led by x120") && picture.says("16 of 200"));
 }
 
 #[test]
@@ -227,6 +234,7 @@ fn heavy_tails_and_noise_draw() {
 fn weighted_counts_get_a_bar_each() {
     let file = json!({"family": "poisson", "columns": ["deaths"], "weights": [0.36, 0.64], "components": [{"rate": [1.26]}, {"rate": [2.66]}]});
     let (model, _) = simulate(file, 1);
+    // Daily death notices in The Times, 1910 to 1912 (Hasselblad 1969).
     let (counts, days) =
         (Vec::from_iter((0..10).map(f64::from)), [162., 267., 271., 185., 111., 61., 27., 8., 3., 1.]);
     let picture = Picture::of("counts", FitPlot::new(&model, &counts).weighted(&days));

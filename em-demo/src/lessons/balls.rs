@@ -17,7 +17,7 @@ const PARAMETERS: &str = "blue share|mean|variance|yellow share|mean|variance";
 
 /// The places of the balls, from left to right, and their colours.
 fn simulate() -> Result<(Vec<f64>, Vec<usize>)> {
-    let drawn = two_gaussians([(3.0, 1.1), (7.0, 1.3)])?.sample(12, SEED)?;
+    let drawn = two_gaussians([(3.3, 1.1), (7.0, 1.3)])?.sample(12, SEED)?;
     let mut balls: Vec<_> =
         drawn.cells.iter().map(|x| (10.0 * x).round() / 10.0).zip(drawn.components).collect();
     balls.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -71,7 +71,7 @@ pub fn teach() -> Result<Lesson> {
         "Act 3: neither is known. Put the means at random, then alternate act 2 (the E-step) with act 1 (the \
          M-step), in which a ball counts towards each colour by its probability.",
     );
-    let shown = (0..=last).filter(|&step| step <= 5 || step % 5 == 0 || step == last);
+    let shown = (0..=last).filter(|&step| step <= 3 || step % 5 == 0 || step == last);
     let line = |step: usize| {
         Ok(format!("{step}|{}|{:.3}", parameters(&path[step]), path[step].log_likelihood(&places)?))
     };

@@ -76,14 +76,14 @@ fn figure(known: &Mixture<Successes>, path: &[Mixture<Successes>]) -> Result<Fig
     let step = Axis::around("step", [0.0, STEPS as f64]).whole();
     let mut estimates =
         Panel::new(step, Axis::new("chance of heads", 0.4, 0.85)).titled("M-steps: the estimates");
-    for coin in 0..2 {
+    for (coin, name) in NAMES.iter().enumerate() {
         estimates.line(
             [0, STEPS].map(|step| (step as f64, bias(known, coin))),
             Style::series(coin).dashed().sized(1.0),
         );
         let points: Vec<Point> = (0..=STEPS).map(|step| (step as f64, bias(&path[step], coin))).collect();
         estimates.dotted_line(&points, Style::series(coin));
-        estimates.tag((7.5, bias(known, coin) + 0.02), format!("{} if the coins are known", NAMES[coin]));
+        estimates.tag((7.5, bias(known, coin) + 0.02), format!("{name} if the coins are known"));
     }
     let (step, chance) =
         (Axis::new("step", -0.5, 13.5).whole(), Axis::around("chance that it was coin A", [0.0, 1.0]));

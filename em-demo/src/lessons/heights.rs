@@ -8,7 +8,7 @@ use super::{agreement, fit_labelled, moments, panel, two_gaussians};
 use crate::Lesson;
 use crate::text::{Text, cells};
 
-const SEED: u64 = 1;
+const SEED: u64 = 0;
 const NEW_HEIGHT: f64 = 174.0;
 
 fn line(name: &str, mixture: &Mixture<Normal>) -> String {
@@ -35,7 +35,8 @@ pub fn teach() -> Result<Lesson> {
         [line("sex hidden (EM)", &hidden), line("sex known", &known), line("simulated from", &truth)],
     );
     text.say(
-        "A spread is a standard deviation. The groups overlap, so hiding the labels costs some precision.",
+        "A spread is a standard deviation. The groups overlap, so without the labels the estimates \
+         vary much more from one sample to the next.",
     );
     let chances = hidden.predict_proba(&[NEW_HEIGHT])?;
     text.say(format!(

@@ -38,12 +38,12 @@ pub fn teach() -> Result<Lesson> {
         hard.labels.iter().filter_map(|label| order.iter().position(|j| j == label)).collect();
     let start = DMatrix::from_fn(labels.len(), K, |row, j| f64::from(labels[row] == j));
 
-    let mut lines = vec![format!("k-means|straight borders|{:.0}%|0", agreement(&labels, truth))];
+    let mut lines = vec![format!("k-means|straight borders|{:.1}%|0", agreement(&labels, truth))];
     let mut bordered = plain_panel(&points, &labels);
     add_borders(&mut bordered, &hard.centres);
     let mut panels = vec![
         plain_panel(&points, truth).titled("the true groups"),
-        bordered.titled(format!("k-means: {:.0}% right", agreement(&labels, truth))),
+        bordered.titled(format!("k-means: {:.1}% right", agreement(&labels, truth))),
     ];
     for (structure, shapes) in STRUCTURES {
         let fit =
@@ -51,10 +51,10 @@ pub fn teach() -> Result<Lesson> {
         let found = fit.mixture.predict_all(&points)?;
         let (right, bic) = (agreement(&found.components, truth), fit.report.score.bic());
         let doubtful = found.probabilities.row_iter().filter(|chances| chances.max() < 0.9).count();
-        lines.push(format!("{structure}|{shapes}|{right:.0}%|{doubtful}|{bic:.0}"));
+        lines.push(format!("{structure}|{shapes}|{right:.1}%|{doubtful}|{bic:.0}"));
         panels.push(
             panel(&fit.mixture, &["x", "y"], &points.cells)?
-                .titled(format!("{structure}: {right:.0}% right")),
+                .titled(format!("{structure}: {right:.1}% right")),
         );
     }
 
@@ -71,11 +71,11 @@ pub fn teach() -> Result<Lesson> {
     text.table("method|what it can draw|right|in doubt|BIC", lines);
     text.say(
         "A point is in doubt if no group has 90% of it; k-means has no doubts, even where it is wrong. Only \
-         full covariances can follow the slant of one group alone. BIC, where lower is better, picks them \
+         full covariances can give one group a slant of its own. BIC, where lower is better, picks them \
          without seeing the true groups.",
     );
 
-    let (x, y) = axes(&points);
+    let (x, y) = axes();
     let mut panels = panels.into_iter().map(|panel| panel.with_axes(x.clone(), y.clone()));
     let mut row =
         |is_last| (0..3).zip(&mut panels).map(|(at, panel)| panel.with_axis_text(is_last, at == 0)).collect();
@@ -86,13 +86,13 @@ pub fn teach() -> Result<Lesson> {
     Ok(Lesson { text: text.finish(), figure })
 }
 
-fn axes(points: &Samples) -> (Axis, Axis) {
-    let axis = |name, column| Axis::around(name, points.cells.iter().copied().skip(column).step_by(2));
-    (axis("x", 0), axis("y", 1))
+/// In the proportions of a panel, so that circles look round.
+fn axes() -> (Axis, Axis) {
+    (Axis::new("x", -8.5, 8.5), Axis::new("y", -8.5, 7.5))
 }
 
 fn plain_panel(points: &Samples, labels: &[usize]) -> Panel {
-    let (x, y) = axes(points);
+    let (x, y) = axes();
     let mut panel = Panel::new(x, y);
     for (point, &label) in points.cells.chunks(2).zip(labels) {
         panel.dot((point[0], point[1]), Style::series(label).towards(Style::PALE, 0.15).sized(1.8));

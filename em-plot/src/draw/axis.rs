@@ -5,7 +5,7 @@ use kuva::render::render_utils::compute_tick_step;
 /// One direction of a panel.
 #[derive(Clone, Debug)]
 pub struct Axis {
-    pub(super) label: String,
+    pub(crate) label: String,
     low: f64,
     high: f64,
     ticks: Ticks,
@@ -77,28 +77,31 @@ impl Axis {
 
     /// About `count` ticks.
     pub(super) fn scale(&self, count: usize) -> Scale {
+        let digits = |value: f64| (value.log10() + 1e-9).floor() as i32;
         let step = compute_tick_step(self.low, self.high, count);
+        // A step of 2.5 would cost every tick a digit, so it becomes 2.
+        let decade = 10f64.powi(digits(step));
+        let step = (step / decade + 0.01).floor() * decade;
         let step = match &self.ticks {
             Ticks::Named(names) => {
                 let ticks = names.iter().enumerate().map(|(at, name)| (at as f64, name.clone())).collect();
                 return Scale { ticks, unit: String::new() };
             }
-            Ticks::Whole => step.floor().max(1.0),
+            Ticks::Whole => step.max(1.0),
             Ticks::Real => step,
         };
-        let digits = |value: f64| (value.log10() + 1e-9).floor() as i32;
         // Leading digits that all ticks share become an offset, and a run of zeros a power of ten.
-        let shared = digits(self.high - self.low) + 1;
+        let (shared, outer) =
+            (digits(self.high - self.low) + 1, if self.low < 0.0 { self.low } else { self.high });
         let offset: f64 = match self.low.abs() > 2e4 * step {
-            true => format!("{}e{shared}", (self.low / 10f64.powi(shared)).floor()).parse().unwrap_or(0.0),
+            true => format!("{}e{shared}", (outer / 10f64.powi(shared)).trunc()).parse().unwrap_or(0.0),
             false => 0.0,
         };
         let (low, high) = (self.low - offset, self.high - offset);
         let largest = digits(low.abs().max(high.abs()));
         let power = if (-3..5).contains(&largest) { 0 } else { largest.div_euclid(3) * 3 };
         let shown = step / 10f64.powi(power);
-        let is_quarter = (shown / 10f64.powi(digits(shown)) - 2.5).abs() < 0.01;
-        let decimals = (i32::from(is_quarter) - digits(shown)).max(0) as usize;
+        let decimals = (-digits(shown)).max(0) as usize;
 
         let multiples = (low / step - 1e-9).ceil() as i64..=(high / step + 1e-9).floor() as i64;
         let text = |n: f64| format!("{:.decimals$}", n * shown).replace('-', "−");
@@ -133,7 +136,7 @@ mod tests {
             for pair in unit.split_whitespace().collect::<Vec<_>>().chunks(2) {
                 if pair[0] == "×" { times = number(pair[1]) } else { plus = number(&pair.concat()) }
             }
-            prop_assert!((2..=14).contains(&ticks.len()));
+            prop_assert!((2..=15).contains(&ticks.len()));
             for (value, text) in ticks {
                 prop_assert!(text.chars().count() <= 10, "{text}");
                 prop_assert!((number(&text) * times + plus - value).abs() < 0.005 * width, "{text} {unit}");

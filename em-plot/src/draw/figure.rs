@@ -75,9 +75,7 @@ impl Figure {
                 Block::Heading(text) => page.text(text, 15, 34.0, Style::INK),
                 Block::Keys(keys) => page.keys(keys),
                 Block::Grid { height, rows } => page.grid(*height, rows),
-                Block::Note(text) => {
-                    wrap_text(text, 116).iter().for_each(|line| page.text(line, 11, 16.0, Style::MUTED));
-                }
+                Block::Note(text) => page.note(text),
             }
         }
         page.canvas.finish(page.top + 10.0, format)
@@ -95,6 +93,13 @@ impl Page {
         let at = (BORDER, self.top + 0.6 * height);
         self.canvas.text(&shorten(text, size, ROOM), at, size, Anchor::Start, style);
         self.top += height;
+    }
+
+    fn note(&mut self, text: &str) {
+        if !text.is_empty() {
+            wrap_text(text, 116).iter().for_each(|line| self.text(line, 11, 16.0, Style::MUTED));
+            self.top += 6.0;
+        }
     }
 
     fn keys(&mut self, keys: &[(Style, String)]) {
@@ -122,7 +127,7 @@ impl Page {
         };
         let indents: Vec<f64> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(indent).collect();
         let width = (ROOM + GAP - indents.iter().sum::<f64>()) / indents.len() as f64 - GAP;
-        for row in rows {
+        for row in rows.iter().filter(|row| !row.is_empty()) {
             let margins = row.iter().map(|panel| panel.margins(height));
             let (above, below) =
                 margins.fold((0.0, 0.0), |most, own| (own.top.max(most.0), own.bottom.max(most.1)));

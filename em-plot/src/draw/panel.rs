@@ -150,14 +150,16 @@ impl Panel {
 
     fn draw_x_axis(&self, canvas: &mut Canvas, area: Area) {
         let (scale, bottom) = (self.x.scale(tick_count(area.width, 70.0)), area.top + area.height);
-        let mut free_from = area.left - 8.0;
-        for (value, text) in &scale.ticks {
+        let widest = scale.ticks.iter().map(|tick| text_width(&tick.1, TICK) + 6.0).fold(1.0, f64::max);
+        let pitch =
+            scale.ticks.get(1).map_or(1.0, |next| self.x.share(next.0) - self.x.share(scale.ticks[0].0));
+        let stride = (widest / (pitch * area.width).abs()).ceil().max(1.0) as usize;
+        for (value, text) in scale.ticks.iter().step_by(stride) {
             let (x, half) = (area.left + self.x.share(*value) * area.width, text_width(text, TICK) / 2.0);
             canvas.line(vec![(x, area.top), (x, bottom)], Style::GRID);
-            if !self.x.bare && x - half >= free_from && x + half <= area.left + area.width + 8.0 {
+            if !self.x.bare && x - half >= area.left - 8.0 && x + half <= area.left + area.width + 8.0 {
                 canvas.line(vec![(x, bottom), (x, bottom + 3.0)], Style::MUTED.sized(1.0));
                 canvas.text(text, (x, bottom + 12.0), TICK, Anchor::Middle, Style::MUTED);
-                free_from = x + half + 6.0;
             }
         }
         if !self.x.bare {

@@ -9,8 +9,8 @@ const PALETTE: [Colour; 6] =
 /// What tells series apart once the colours repeat.
 const ROUNDS: [(Marker, Option<&str>); 4] = [
     (Marker::Circle, None),
-    (Marker::Triangle, Some("7 4")),
-    (Marker::Square, Some("1 4")),
+    (Marker::Triangle, Some("8 5")),
+    (Marker::Square, Some("2 5")),
     (Marker::Diamond, Some("9 4 1 4")),
 ];
 

@@ -36,12 +36,11 @@ pub(super) fn add(figure: Figure, selection: &Choice, names: &[String]) -> Figur
     let rings = [Some((CHOSEN, "chosen".into())), any_tie.then(|| (TIE, "near tie".into()))];
     let keys = lines.chain(rings.into_iter().flatten().map(|(size, text)| (ring(size), text)));
     let failed = candidates.iter().filter(|candidate| candidate.fit.is_err()).count();
+    let flawed = candidates.iter().filter(|candidate| is_flawed(candidate)).count();
     let sentences = [
         Some("Lower is better.".into()),
-        candidates
-            .iter()
-            .any(is_flawed)
-            .then(|| "Hollow marks have a flawed component, and lose to any that have none.".into()),
+        (flawed > 0)
+            .then(|| format!("Models with a flawed component, drawn hollow if on the scale: {flawed}.")),
         (failed > 0).then(|| format!("Models that could not be fitted: {failed}.")),
     ];
     let family = if families > 1 { format!(", {}", name(chosen.family)) } else { String::new() };

@@ -41,11 +41,13 @@ impl Histogram {
             gap if gap.is_finite() => gap.min((high - low) / 8.0),
             _ => subject.spread(subject.drawn[0], column).max(1e-12 * low.abs()),
         };
-        let bars = (4.0 * (n as f64).cbrt()).clamp(if is_count { 60.0 } else { 12.0 }, 120.0);
+        let bars = (3.2 * (n as f64).cbrt()).clamp(if is_count { 60.0 } else { 20.0 }, 120.0);
         let width = step * ((high - low) / bars / step).round().max(1.0);
-        let start = low - step / 2.0;
+        // A single value gets empty bars beside it.
+        let margin = if low == high && !is_count { 4.0 * width } else { 0.0 };
+        let start = low - margin - step / 2.0;
         let bar = |value: f64| ((value - start) / width) as usize;
-        let mut heights = vec![0.0; bar(high) + 1];
+        let mut heights = vec![0.0; bar(high + margin) + 1];
         cells().for_each(|(value, weight)| {
             heights[bar(value)] += weight / subject.sample.columns[column].weight / width
         });
@@ -66,21 +68,19 @@ impl Histogram {
         subject.drawn.iter().copied().filter(is_spike).collect()
     }
 
-    /// Where the curves are evaluated, within `axis`.
+    /// Where the curves are evaluated.
     fn grid(&self, subject: &Subject) -> Vec<f64> {
         let (low, high) = (self.start, self.edge(self.heights.len()));
-        let (margin, step) = if self.is_count {
-            (0.0, (high - low) / CURVE_POINTS as f64)
-        } else {
-            (0.05 * (high - low), 1.1 * (high - low) / CURVE_POINTS as f64)
-        };
-        let even = (0..=CURVE_POINTS).map(|i| low - margin + i as f64 * step);
+        let (from, to) = (low - 0.05 * (high - low), high + 0.05 * (high - low));
+        let step = (to - from) / CURVE_POINTS as f64;
+        let even = (0..=CURVE_POINTS).map(|i| from + i as f64 * step);
         let thin = subject.drawn.iter().filter(|&&j| subject.spread(j, self.column) < 4.0 * step);
         let around = |&j: &usize| {
             let (mean, spread) = (subject.mean(j, self.column), subject.spread(j, self.column));
-            (-24..=24).map(move |i| mean + f64::from(i) / 4.0 * spread)
+            (-32..=32).map(move |i| mean + f64::from(i) / 4.0 * spread)
         };
-        let mut grid: Vec<f64> = even.chain(thin.flat_map(around)).collect();
+        let mut grid: Vec<f64> =
+            even.chain(thin.flat_map(around).filter(|x| (from..to).contains(x))).collect();
         if self.is_count {
             let most = subject.trials().unwrap_or(f64::INFINITY).min(high.floor());
             grid.iter_mut().for_each(|count| *count = count.round().min(most).max(low.ceil()));

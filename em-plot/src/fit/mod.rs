@@ -52,7 +52,7 @@ impl<'a> FitPlot<'a> {
         Self { rows: self.rows.weighted(weights), ..self }
     }
 
-    /// Adds the objective at each iteration, if there are at least two.
+    /// Adds the objective after each iteration, if there are at least two.
     pub fn trace(self, trace: &'a [f64]) -> Self {
         Self { trace, ..self }
     }
@@ -84,11 +84,11 @@ impl<'a> FitPlot<'a> {
             .fold(figure, |figure, (selection, names)| choice::add(figure, selection, names)))
     }
 
-    /// The main view alone, for a figure of your own.
+    /// The main view alone, as a small panel for a figure of your own.
     pub fn panel(&self) -> Result<Panel> {
         let sample = self.sample()?;
         let subject = Subject::new(self.model, &self.model.mixture, &sample);
-        View::main(&subject).panel(&subject, scatter::MOST_DOTS)
+        View::main(&subject).panel(&subject, scatter::MOST_DOTS / 3)
     }
 
     fn sample(&self) -> Result<Sample> {
@@ -123,9 +123,11 @@ impl<'a> FitPlot<'a> {
         let (last, label) =
             (self.trace.len() - 1, if self.model.spec.prior { "log-posterior" } else { "log-likelihood" });
         let shown = (0..last).step_by(last.div_ceil(1000)).chain([last]);
-        let points: Vec<Point> = shown.map(|at| (at as f64, self.trace[at])).collect();
-        let x = Axis::around("iteration", [0.0, last as f64]).whole();
-        let mut panel = Panel::new(x, Axis::around(label, self.trace.iter().copied()));
+        let points: Vec<Point> = shown.map(|at| ((at + 1) as f64, self.trace[at])).collect();
+        let x = Axis::around("iteration", [1.0, self.trace.len() as f64]).whole();
+        // The axis has a least height, so that rounding errors do not look like a climb.
+        let below = self.trace[last] - (1e-3 * self.trace[last].abs()).min(0.5);
+        let mut panel = Panel::new(x, Axis::around(label, self.trace.iter().copied().chain([below])));
         if last < 60 {
             panel.dotted_line(&points, Style::INK)
         } else {

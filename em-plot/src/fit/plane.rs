@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::subject::{Subject, greatest, within_reach};
-use crate::draw::shorten;
+use crate::draw::{shorten, span};
 use crate::{Axis, Point};
 
 /// The most columns in a projection, whose cost is their cube.
@@ -12,17 +12,20 @@ const MOST_PROJECTED: usize = 256;
 /// The radius of an ellipse, in standard deviations.
 const RADIUS: f64 = 2.0;
 
+#[derive(Clone)]
 pub(super) struct Plane {
     pub x: Direction,
     pub y: Direction,
 }
 
 /// Σ weight × (cell − origin) over some columns.
+#[derive(Clone)]
 pub(super) struct Direction {
     terms: Vec<Term>,
     pub axis: Axis,
 }
 
+#[derive(Clone)]
 struct Term {
     column: usize,
     weight: f64,
@@ -48,7 +51,7 @@ impl Direction {
         // Rows with missing cells have no place yet, so leave room for them.
         let is_sparse = direction.terms.len() > 1
             && direction.columns().any(|column| subject.sample.columns[column].missing > 0);
-        direction.axis = Axis::around(label, reach(if is_sparse { 3.5 } else { RADIUS }).chain([low, high]));
+        direction.axis = Axis::around(label, reach(if is_sparse { 3.0 } else { RADIUS }).chain([low, high]));
         direction
     }
 
@@ -132,6 +135,17 @@ impl Plane {
             )
         };
         Self { x: along(0), y: along(1) }
+    }
+
+    /// The surroundings of component `j`, if it is a mere speck here.
+    pub fn close_up(&self, subject: &Subject, j: usize) -> Option<Self> {
+        let (xs, ys): (Vec<f64>, Vec<f64>) = self.ellipse(subject, j).into_iter().unzip();
+        let near = |direction: &Direction, (low, high): (f64, f64)| {
+            let is_speck = direction.axis.share(high) - direction.axis.share(low) < 0.05;
+            let axis = Axis::new(&direction.axis.label, low - (high - low) / 2.0, high + (high - low) / 2.0);
+            is_speck.then(|| Direction { axis, ..direction.clone() })
+        };
+        Some(Self { x: near(&self.x, span(xs))?, y: near(&self.y, span(ys))? })
     }
 
     pub fn is_projection(&self) -> bool {

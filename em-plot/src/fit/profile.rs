@@ -6,8 +6,7 @@ use super::subject::{Subject, greatest, part};
 use crate::draw::span;
 use crate::{Axis, Figure, Panel, Point, Style};
 
-/// The most items in a profile's list, and the height of each.
-const MOST_ITEMS: usize = 30;
+/// The height of an item in a long list.
 const ITEM_HEIGHT: f64 = 16.0;
 
 pub(super) struct Profile {
@@ -15,6 +14,8 @@ pub(super) struct Profile {
     /// Values that the axis holds, whatever the components' are.
     anchors: &'static [f64],
     items: Vec<Item>,
+    /// The most items that the figure of a fit lists.
+    most: usize,
 }
 
 /// A column, or one level of it.
@@ -36,13 +37,13 @@ impl Profile {
             Item { name: subject.model.columns[column].clone(), group: None, values: values.collect() }
         };
         let quantity = "mean, in standard deviations from the column's mean";
-        Self { quantity, anchors: &[-1.0, 1.0], items: subject.measured.iter().map(item).collect() }
+        Self { quantity, anchors: &[-1.0, 1.0], most: 16, items: subject.measured.iter().map(item).collect() }
     }
 
     /// The probabilities and the rates, as far as the model has any.
     pub fn discrete(subject: &Subject) -> Vec<Self> {
-        let mut chances = Self { quantity: "probability", anchors: &[0.0, 1.0], items: Vec::new() };
-        let mut rates = Self { quantity: "rate", anchors: &[0.0], items: Vec::new() };
+        let mut chances = Self { quantity: "probability", anchors: &[0.0, 1.0], most: 30, items: Vec::new() };
+        let mut rates = Self { quantity: "rate", anchors: &[0.0], most: 30, items: Vec::new() };
         for (column, name) in subject.model.columns.iter().enumerate() {
             let parts: Vec<_> =
                 subject.mixture.components().iter().map(|component| part(component, column)).collect();
@@ -72,7 +73,15 @@ impl Profile {
     pub fn panel(&self, subject: &Subject, most: usize) -> Panel {
         let scores: Vec<f64> =
             self.items.iter().map(|item| subject.disagreement(|j| item.values[j])).collect();
-        let items: Vec<&Item> = greatest(most, &scores).into_iter().map(|at| &self.items[at]).collect();
+        let mut items: Vec<&Item> = greatest(most, &scores).into_iter().map(|at| &self.items[at]).collect();
+        if items.len() < self.items.len() {
+            // A selection has no order of its own, and its lines cross least when like items are together.
+            let lowest =
+                |item: &Item| greatest(1, &item.values.iter().map(|value| -value).collect::<Vec<_>>());
+            items.sort_by_cached_key(|item| {
+                item.group.ok_or_else(|| (greatest(1, &item.values), lowest(item)))
+            });
+        }
         let (low, high) = span(items.iter().flat_map(|item| &item.values).chain(self.anchors).copied());
         let names = items.iter().map(|item| item.name.clone()).collect();
         let mut panel = Panel::new(Axis::around(self.quantity, [low, high]), Axis::named(names));
@@ -90,14 +99,11 @@ impl Profile {
     }
 
     pub fn add(&self, figure: Figure, subject: &Subject) -> Figure {
-        let n = self.items.len();
-        let height =
-            (ITEM_HEIGHT * n as f64).max((36 * n.min(6)) as f64).min(ITEM_HEIGHT * MOST_ITEMS as f64);
-        let figure = figure.row(height, [self.panel(subject, MOST_ITEMS)]);
-        match n > MOST_ITEMS {
-            true => {
-                figure.note(format!("These are the {MOST_ITEMS} of {n} in which the components differ most."))
-            }
+        let (n, most) = (self.items.len(), self.most);
+        let height = (ITEM_HEIGHT * n as f64).max((36 * n.min(6)) as f64).min(ITEM_HEIGHT * most as f64);
+        let figure = figure.row(height, [self.panel(subject, most)]);
+        match n > most {
+            true => figure.note(format!("These are the {most} of {n} in which the components differ most.")),
             false => figure,
         }
     }

@@ -70,7 +70,7 @@ impl<'a> Cloud<'a> {
             panel.dot(plane.place(|column| dot.cells[column]), style.sized(dot.radius));
         }
         for &j in &subject.drawn {
-            panel.line(plane.ellipse(subject, j), Style::series(j).towards(Style::INK, 0.3).sized(1.5));
+            panel.line(plane.ellipse(subject, j), Style::series(j).towards(Style::INK, 0.45).sized(1.5));
         }
         // Past the number of colours, numbers tell the components apart. They must not hide a small one.
         for &j in subject.drawn.iter().filter(|_| subject.mixture.k() > Style::COLOURS) {
@@ -84,14 +84,14 @@ impl<'a> Cloud<'a> {
     pub fn funnel(&self) -> Panel {
         let (subject, names) = (self.subject, self.subject.model.row_names());
         let place = |dot: &Dot| (dot.cells[1], dot.cells[0] / dot.cells[1]);
-        let (fewest, most) = span(self.dots.iter().map(|dot| place(dot).0));
+        let most = span(self.dots.iter().map(|dot| place(dot).0)).1;
         let shares =
             self.dots.iter().map(|dot| place(dot).1).chain(subject.drawn.iter().map(|&j| subject.mean(j, 0)));
         let x = Axis::around(&names[1], [0.0, most]).whole();
         let mut panel = Panel::new(x, Axis::around(names.join(" / "), shares));
         self.dots.iter().for_each(|dot| panel.dot(place(dot), dot.style.sized(dot.radius)));
         for &j in &subject.drawn {
-            panel.line([fewest.min(0.0), most].map(|trials| (trials, subject.mean(j, 0))), Style::series(j));
+            panel.line([0.0, most].map(|trials| (trials, subject.mean(j, 0))), Style::series(j));
         }
         panel
     }

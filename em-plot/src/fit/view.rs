@@ -1,6 +1,6 @@
 //! Which views suit which columns.
 
-use em_core::Result;
+use em_core::{MixtureComponent, Result};
 use em_families::Kind;
 
 use super::histogram::Histogram;
@@ -57,12 +57,13 @@ pub(super) fn all(figure: Figure, subject: &Subject) -> Result<Figure> {
         _ if is_paired => pairs(figure, subject)?,
         View::Histogram(histogram) => {
             let figure = figure.row(300.0, [histogram.panel(subject)?]).note(histogram.note(subject));
-            let close_ups = histogram.close_ups(subject)?;
-            if close_ups.is_empty() { figure } else { figure.row(150.0, close_ups) }
+            figure.row(150.0, histogram.close_ups(subject)?)
         }
         View::Plane(plane) => {
             let cloud = Cloud::new(subject, MOST_DOTS)?;
-            figure.row(400.0, [cloud.panel(plane)]).note(cloud.note(std::slice::from_ref(plane)))
+            let figure =
+                figure.row(400.0, [cloud.panel(plane)]).note(cloud.note(std::slice::from_ref(plane)));
+            figure.row(170.0, close_ups(subject, plane)?)
         }
         View::Funnel => {
             let cloud = Cloud::new(subject, MOST_DOTS)?;
@@ -75,6 +76,18 @@ pub(super) fn all(figure: Figure, subject: &Subject) -> Result<Figure> {
     let discrete = if has_others { Profile::discrete(subject) } else { Vec::new() };
     figure = means.iter().chain(&discrete).fold(figure, |figure, profile| profile.add(figure, subject));
     Ok(omissions(subject).into_iter().fold(figure, Figure::note))
+}
+
+/// A panel for each speck that is more than one point, if there are only a few.
+fn close_ups(subject: &Subject, plane: &Plane) -> Result<Vec<Panel>> {
+    let spread_out =
+        subject.drawn.iter().filter(|&&j| subject.mixture.components()[j].held_columns().is_empty());
+    let specks: Vec<_> = spread_out.filter_map(|&j| Some((j, plane.close_up(subject, j)?))).collect();
+    if !(1..=3).contains(&specks.len()) {
+        return Ok(Vec::new());
+    }
+    let cloud = Cloud::new(subject, MOST_DOTS / 3)?;
+    Ok(specks.iter().map(|(j, near)| cloud.panel(near).titled(format!("around component {j}"))).collect())
 }
 
 /// Each pair of columns, under the histogram of the first of them.
