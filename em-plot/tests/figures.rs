@@ -1,4 +1,4 @@
-//! What the figures of all kinds of fit hold. Each is left in `target/tmp` as a PNG to be looked at.
+//! What the figures of all kinds of fit hold. Each is left in `target/tmp` to be looked at.
 
 use em_core::{Em, Mixture, Noise, Start};
 use em_families::{Kind, Model, Spec, Structure};
@@ -24,6 +24,7 @@ impl Picture {
         assert!(png.starts_with(b"\x89PNG"));
         std::fs::write(format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR")), png).unwrap();
         let svg = String::from_utf8(figure.render(Format::Svg).unwrap()).unwrap();
+        std::fs::write(format!("{}/{name}.svg", env!("CARGO_TARGET_TMPDIR")), &svg).unwrap();
         assert!(!svg.contains("NaN") && !svg.contains("inf"), "{name}");
         let document = roxmltree::Document::parse(&svg).unwrap();
         let all = |tag: &'static str| document.descendants().filter(move |node| node.has_tag_name(tag));
@@ -33,6 +34,8 @@ impl Picture {
             let numbers: Vec<f64> = path.split([' ', 'Z']).filter_map(|word| word.parse().ok()).collect();
             numbers.chunks(2).map(|pair| (pair[0], pair[1])).collect()
         };
+        let defined = all("clipPath").map(|node| format!("url(#{})", word(node, "id")));
+        assert!(defined.eq(all("g").map(|node| word(node, "clip-path"))), "{name}");
         let bars = all("rect").filter(|&node| word(node, "fill") == "#d4d4d4");
         Self {
             bytes: svg.len(),

@@ -94,14 +94,12 @@ impl Canvas {
 
     /// Draws within `area` only.
     pub fn clipped(&mut self, area: Area, draw: impl FnOnce(&mut Self)) {
-        let id = format!("clip{}", self.0.elements.len());
-        self.0.add(Primitive::ClipStart {
-            x: area.left,
-            y: area.top,
-            width: area.width,
-            height: area.height,
-            id,
-        });
+        let Area { left: x, top: y, width, height } = area;
+        // Named by its place, so that figures on one web page cannot mix theirs up.
+        let id = format!("clip-{x:.0}-{y:.0}-{width:.0}-{height:.0}");
+        let rect = format!(r#"<rect x="{x}" y="{y}" width="{width:.1}" height="{height:.1}"/>"#);
+        self.0.defs.push(format!(r#"<clipPath id="{id}">{rect}</clipPath>"#));
+        self.0.add(Primitive::ClipStart { x, y, width, height, id });
         draw(self);
         self.0.add(Primitive::ClipEnd);
     }
