@@ -27,6 +27,8 @@ pub enum Error {
     Length { what: &'static str, found: usize, of: &'static str, expected: usize },
     #[error("column {column} has no values, only missing cells; leave it out")]
     EmptyColumn { column: usize },
+    #[error("column {column} {problem}")]
+    Column { column: usize, problem: &'static str },
     #[error("the model has {model} columns and the data has {data}; give the columns that it was fitted to")]
     Shape { model: usize, data: usize },
     #[error("a mixture cannot have {k} components; choose k from 1 to {MAX_COMPONENTS}")]

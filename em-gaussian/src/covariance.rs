@@ -97,9 +97,9 @@ impl Covariance {
             Self::Full(matrix) => {
                 for (i, j) in (0..d).flat_map(|i| (0..i).map(move |j| (i, j))) {
                     let scale = matrix[(i, i)].abs().sqrt() * matrix[(j, j)].abs().sqrt();
-                    if (matrix[(i, j)] - matrix[(j, i)]).abs() > 1e-6 * scale {
+                    if !(0.0..=1e-6 * scale).contains(&(matrix[(i, j)] - matrix[(j, i)]).abs()) {
                         return invalid(format!(
-                            "it must be symmetric, and entries ({i}, {j}) and ({j}, {i}) differ"
+                            "it must be finite and symmetric, and entries ({i}, {j}) and ({j}, {i}) differ"
                         ));
                     }
                 }

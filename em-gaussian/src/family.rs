@@ -219,10 +219,10 @@ impl Family for Gaussian {
         if let Some(column) =
             summary.columns.iter().position(|column| !column.is_constant() && column.variance < least)
         {
-            return Err(Error::unsupported(
-                format!("column {column} varies too little for this precision"),
-                "multiply it by a power of ten",
-            ));
+            return Err(Error::Column {
+                column,
+                problem: "varies too little for this precision; multiply it by a power of ten",
+            });
         }
         let variance =
             |column: &ColumnSummary| if column.is_constant() { CONSTANT_VARIANCE } else { column.variance };

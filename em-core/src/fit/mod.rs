@@ -86,12 +86,20 @@ impl<Fam: Family> Problem<Fam> {
             }
             _ => Search::new(self)?.run(data, rival, observer)?,
         };
-        let Found { mut run, maxima, refocus } = found;
-        if refocus && run.stop != Some(Stop::Interrupted) {
-            run = crate::search::refocus(self, run, data, observer)?;
-        }
-        if run.stop != Some(Stop::Interrupted) {
-            self.climb_observed(&mut run, data, self.final_goal(), observer)?;
+        let Found { mut run, maxima, mut refocus } = found;
+        // A component may waste away only in the last, slow part of a climb, so a flaw gets a second look.
+        for last in [!self.searches(), true] {
+            if refocus && run.stop != Some(Stop::Interrupted) {
+                run = crate::search::refocus(self, run, data, observer)?;
+            }
+            if run.stop != Some(Stop::Interrupted) {
+                self.climb_observed(&mut run, data, self.final_goal(), observer)?;
+            }
+            let ranked = self.rank(run, &self.survey.sample, self.survey.summary.unit());
+            (run, refocus) = (ranked.run, !ranked.flaws.is_empty());
+            if last || !refocus || run.stop != Some(Stop::Converged) {
+                break;
+            }
         }
         Ok(self.conclude(run, maxima))
     }

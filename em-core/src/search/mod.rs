@@ -4,12 +4,12 @@
 
 mod moves;
 mod neighbours;
+mod polish;
 mod refocus;
 mod starts;
 
 use rayon::prelude::*;
 
-use self::moves::{Move, Pricer};
 pub(crate) use self::refocus::refocus;
 pub(crate) use self::starts::{Ground, Kind};
 use crate::fit::{Goal, Problem, Ranked, Run};
@@ -235,12 +235,16 @@ impl<'a, Fam: Family> Search<'a, Fam> {
         survivors
     }
 
-    /// Climbs the runs, records where they end, and keeps the best. Returns whether that changed.
-    fn finish(&mut self, runs: Vec<Result<Run<Fam::Component>>>, passes: usize) -> bool {
-        let mut improved = false;
-        for ranked in self.advance(runs, passes) {
+    /// Climbs the runs, records where they end, and keeps the best. Returns them, best first.
+    fn finish(
+        &mut self,
+        runs: Vec<Result<Run<Fam::Component>>>,
+        passes: usize,
+    ) -> Vec<Ranked<Fam::Component>> {
+        let finished = self.advance(runs, passes);
+        for ranked in &finished {
             if ranked.run.stop == Some(Stop::Converged) {
-                match self.maxima.iter().position(|maximum| self.is_same(maximum, &ranked)) {
+                match self.maxima.iter().position(|maximum| self.is_same(maximum, ranked)) {
                     Some(known) => self.maxima[known].times += 1,
                     None => self.maxima.push(Maximum {
                         objective: ranked.objective(),
@@ -250,62 +254,15 @@ impl<'a, Fam: Family> Search<'a, Fam> {
                 }
             }
             if self.best.as_ref().is_none_or(|best| ranked.beats(best, self.tolerance)) {
-                (self.best, improved) = (Some(ranked), true);
+                self.best = Some(ranked.clone());
             }
         }
-        improved
+        finished
     }
 
     fn is_same(&self, maximum: &Maximum, run: &Ranked<Fam::Component>) -> bool {
         maximum.regular == run.flaws.is_empty()
             && (maximum.objective - run.objective()).abs() <= 2.0 * self.tolerance
-    }
-
-    /// Moves components of the best run while that helps. Returns whether every move is far from
-    /// helping, as it is when each component has a clear group of its own.
-    fn polish(&mut self, observer: &mut Observer<Fam::Component>) -> bool {
-        let (problem, k) = (self.problem, self.problem.em.k);
-        let significant = significance(problem) * self.ground.unit;
-        let patience = if problem.survey.is_whole() {
-            (problem.em.effort * (k as f64 / 2.0).min(6.0)).ceil() as usize
-        } else {
-            1
-        };
-        let (mut failures, last_round) = (0, self.rounds + 40 + k);
-        while let Some(best) = self.best.clone().filter(|_| self.rounds < last_round) {
-            // Beyond the budget, only a gain that chance cannot explain is pursued.
-            let spare = self.spent < self.move_budget;
-            let redivide = k <= FEW || failures % 2 == 1;
-            let moves = Pricer::new(problem, &self.ground, &best, self.rounds, false).moves(redivide);
-            self.rounds += 1;
-            self.spent += 4 + 60 / k;
-            let promise = moves.first().map_or(f64::MIN, |first| first.promise);
-            if k > FEW && best.flaws.is_empty() && promise < -3.0 * significant {
-                return true;
-            }
-            let least = if spare { self.tolerance } else { significant };
-            let trials = Move::trials(moves, least)
-                .take(2)
-                .filter(|next| spare || next.promise > least || !best.flaws.is_empty());
-            let begin = |next: Move<_>| {
-                problem.begin(next.apply(&best.run.at.mixture, &problem.em.fixed), &self.ground.data)
-            };
-            let runs = trials.collect::<Vec<_>>().into_par_iter().map(begin).collect();
-
-            let mut runners = self.advance(runs, if spare { SPRINT } else { SPRINT / 2 });
-            let hope = |runner: &Ranked<_>| {
-                if spare { runner.run.outlook.remaining().min(significant) } else { 0.0 }
-            };
-            runners.retain(|runner| runner.beats(&best, -hope(runner)));
-            let stride = if spare { self.stride().max(2 * SPRINT) } else { SPRINT / 2 };
-            let improved = self.finish(runners.into_iter().map(|runner| Ok(runner.run)).collect(), stride);
-            let leapt = self.best.as_ref().is_some_and(|now| now.beats(&best, significant));
-            failures = if leapt || (improved && spare) { 0 } else { failures + 1 };
-            if !self.show(observer) || failures >= if spare { patience } else { 1 } {
-                break;
-            }
-        }
-        false
     }
 
     /// Shows the observer the best run. Returns whether to go on.

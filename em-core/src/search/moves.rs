@@ -48,6 +48,11 @@ impl<C: MixtureComponent> Move<C> {
         self.changes.iter().map(|change| change.0)
     }
 
+    /// Whether even the first of the sorted `moves` would lose far more than chance could make up.
+    pub fn are_hopeless(moves: &[Self], significant: f64) -> bool {
+        moves.first().is_none_or(|first| first.promise < -2.0 * significant)
+    }
+
     /// What to try of the sorted `moves`: as one move, all that promise over `least` and share no
     /// place, if there are several; then each alone.
     pub fn trials(moves: Vec<Self>, least: f64) -> impl Iterator<Item = Self> {
@@ -68,6 +73,8 @@ struct Patch<C> {
     places: Vec<usize>,
     mixture: Mixture<C>,
     gain: f64,
+    /// What has been taken off the gain, as the work of a thinned sample.
+    by_chance: f64,
 }
 
 impl<C: MixtureComponent> Patch<C> {
@@ -104,109 +111,107 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         Self { local, ground, current, mixture, neighbours: Neighbours::new(mixture, ground), round, thinned }
     }
 
-    /// Moves that may help, the most promising first. With `redivide`, also new divisions of pairs.
-    pub fn moves(&self, redivide: bool) -> Vec<Move<Fam::Component>> {
+    /// Moves that may help, the most promising first. `thorough` divides more pairs afresh.
+    pub fn moves(&self, thorough: bool) -> Vec<Move<Fam::Component>> {
         let (k, pairs) = (self.mixture.k(), self.neighbours.pairs());
-        let splittable: Vec<usize> = (0..k).filter(|_| k > 2).collect();
-        let (mut splits, mut merges): (Vec<_>, Vec<_>) = rayon::join(
-            || splittable.par_iter().filter_map(|&j| self.divide(&[j])).collect(),
-            || pairs.par_iter().filter(|_| k > 2).filter_map(|places| self.merge(places)).collect(),
-        );
-        let by_gain = |a: &Patch<_>, b: &Patch<_>| b.gain.total_cmp(&a.gain);
-        splits.sort_by(by_gain);
-        merges.sort_by(by_gain);
-
-        // A price is truer when the neighbours may adjust, which is worth finding out for the leaders.
         let significant = super::significance(&self.local) * self.ground.unit;
-        let needed = splits.iter().filter(|split| split.gain > significant).count();
-        let is_close = splits
-            .first()
-            .zip(merges.first())
-            .is_some_and(|(split, merge)| 4.0 * split.gain.max(significant) > -merge.gain);
-        if k > NEIGHBOURS + 2 && is_close {
-            let leaders = (needed + 3).min(4 + k / 8);
+        let sort = |patches: &mut [Patch<_>]| patches.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+        let (mut splits, mut merges): (Vec<_>, Vec<_>) = rayon::join(
+            || (0..k).into_par_iter().filter(|_| k > 2).filter_map(|j| self.divide(&[j], 2)).collect(),
+            || pairs.par_iter().filter_map(|places| self.merge(places)).collect(),
+        );
+        sort(&mut splits);
+        sort(&mut merges);
+        let overlapping = |count: usize| merges.par_iter().take(count).map(|merge| merge.places.as_slice());
+        let redivided: Vec<_> =
+            overlapping(if thorough { k } else { 2 }).filter_map(|pair| self.divide(pair, 2)).collect();
+
+        let best_split = splits.first().map_or(0.0, |split| split.gain.max(0.0));
+        let is_close = merges.first().is_some_and(|merge| -merge.gain < 4.0 * best_split + 8.0 * significant);
+        if k > super::FEW && is_close {
+            // A group that several components share shows in the rows of none alone.
+            let tangles = self.neighbours.tangles(1 + k / 12, self.ground);
+            let shared = overlapping(1 + k / 4).chain(tangles.par_iter().map(Vec::as_slice));
+            splits.par_extend(shared.filter_map(|places| self.divide(places, places.len() + 1)));
+            sort(&mut splits);
+            // A price is truer when the neighbours may adjust, which is worth finding out for the leaders.
+            let leaders = (2 + splits.iter().filter(|split| split.gain > significant).count()).min(2 + k / 8);
             let patches: Vec<_> =
                 splits.iter_mut().take(leaders).chain(merges.iter_mut().take(leaders)).collect();
             patches
                 .into_par_iter()
                 .for_each(|patch| patch.gain = patch.gain.max(self.reprice(patch).unwrap_or(f64::MIN)));
-            splits.sort_by(by_gain);
-            merges.sort_by(by_gain);
+            sort(&mut splits);
+            sort(&mut merges);
         }
 
-        let redivided: Vec<_> = pairs
-            .par_iter()
-            .filter(|_| redivide || k == 2)
-            .filter_map(|places| self.divide(places))
-            .collect();
         // A division that gains about nothing is the present one again.
         let is_new = |patch: &&Patch<_>| {
-            patch.gain > 0.1 * significant || (k <= NEIGHBOURS + 2 && patch.gain < -0.1 * significant)
+            patch.gain > 0.1 * significant || (k <= super::FEW && patch.gain < -0.1 * significant)
         };
         let mut moves: Vec<_> =
             redivided.iter().filter(is_new).map(|patch| Move::new(&[patch], self.mixture)).collect();
         for (rank, merge) in merges.iter().enumerate() {
             // Pairing like ranks gives many moves that share no place, and so can be made at once.
-            let partners = splits
-                .iter()
-                .skip(rank.saturating_sub(3))
-                .take(7)
-                .filter(|split| !merge.places.contains(&split.places[0]));
+            let apart = |split: &&Patch<_>| split.places.iter().all(|place| !merge.places.contains(place));
+            let partners = splits.iter().skip(rank.saturating_sub(3)).take(8).filter(apart);
             moves.extend(partners.map(|split| Move::new(&[merge, split], self.mixture)));
         }
         moves.sort_by(|a, b| b.promise.total_cmp(&a.promise));
         moves
     }
 
-    /// The best of a few divisions in two of the rows of the components at `places`.
-    fn divide(&self, places: &[usize]) -> Option<Patch<Fam::Component>> {
+    /// The better of two divisions into `parts` of the rows of the components at `places`.
+    fn divide(&self, places: &[usize], parts: usize) -> Option<Patch<Fam::Component>> {
         let rows = self.neighbours.rows(places);
-        let ground = (rows.len() >= 4).then(|| self.ground.subset(&rows))?;
-        let task = places.iter().fold(self.round as u64, |task, &place| subseed(task, place as u64));
-        let (mut random, varied) = (stream(self.local.em.seed, task), Kind::cycle(1 + task as usize % 7));
-        let kinds = match places {
-            [_] => [if self.round.is_multiple_of(2) { Kind::KMeans } else { varied }, Kind::Pocket],
-            _ => [varied, Kind::Pocket],
-        };
-        let mut sprint = |kind| {
-            let mut run = self.local.begin_from(&ground, &ground.partition(kind, 2, &mut random), 2).ok()?;
-            self.local.climb(&mut run, &ground.data, Goal::rough(0.0, 1)).ok()?;
+        let ground = (rows.len() >= 2 * parts).then(|| self.ground.subset(&rows))?;
+        let task = places
+            .iter()
+            .fold(subseed(self.round as u64, parts as u64), |task, &place| subseed(task, place as u64));
+        let mut random = stream(self.local.em.seed, task);
+        let first =
+            if self.round.is_multiple_of(3) || parts > 2 { Kind::KMeans } else { Kind::cycle(task as usize) };
+        let regular = |run| {
             Some(self.local.rank(run, &ground.data, ground.unit)).filter(|ranked| ranked.flaws.is_empty())
         };
-        let mut run = kinds
-            .into_iter()
-            .filter_map(&mut sprint)
-            .max_by(|a, b| a.objective().total_cmp(&b.objective()))?
-            .run;
-        self.local.climb(&mut run, &ground.data, Goal::rough(1e3 * ground.unit, 4)).ok()?;
-        let run = Some(self.local.rank(run, &ground.data, ground.unit))
-            .filter(|ranked| ranked.flaws.is_empty())?
-            .run;
-        let chance = if self.thinned && places.len() == 1 {
+        let mut sprint = |kind| {
+            let mut run =
+                self.local.begin_from(&ground, &ground.partition(kind, parts, &mut random), parts).ok()?;
+            self.local.climb(&mut run, &ground.data, Goal::rough(0.0, 1)).ok()?;
+            regular(run)
+        };
+        let sprints =
+            [first, Kind::Pocket].into_iter().take(if parts == 2 { 2 } else { 1 }).filter_map(&mut sprint);
+        let mut run = sprints.max_by(|a, b| a.objective().total_cmp(&b.objective()))?.run;
+        self.local.climb(&mut run, &ground.data, Goal::rough(0.0, 3)).ok()?;
+        let run = regular(run)?.run;
+        let gain = run.at.statistics.log_likelihood - self.refit(self.part(places)?, &ground.data, 1)?;
+        let by_chance = if self.thinned && parts > places.len() {
             self.gain_by_chance(&ground, &run.at.mixture)
         } else {
             0.0
         };
-        let gain = self.gain(
-            places,
-            run.at.statistics.log_likelihood - self.refit(self.part(places)?, &ground.data, 1)?,
-        );
-        Some(Patch { places: places.to_vec(), mixture: run.at.mixture, gain: gain - chance })
+        let gain = if parts > places.len() { gain - by_chance } else { self.replacing(places, gain) };
+        Some(Patch { places: places.to_vec(), mixture: run.at.mixture, gain, by_chance })
     }
 
-    /// One component for the rows of two.
+    /// One component for two: their merger, or the heavier alone if that costs less, as it does when
+    /// the lighter one lies between several.
     fn merge(&self, places: &[usize; 2]) -> Option<Patch<Fam::Component>> {
         let (rows, both) = (self.neighbours.rows(places), self.part(places)?);
         let data = (!rows.is_empty()).then(|| self.ground.data.subset(&rows))?;
         let mut statistics = data.pass(&both, Cutoff::Rounding).ok()?;
-        let heavier = self.part(&[places[usize::from(both.weights[1] > both.weights[0])]])?;
+        let lighter = usize::from(both.weights[1] < both.weights[0]);
+        let heavier = self.part(&[places[1 - lighter]])?;
         statistics.rebase(&both.components, &[heavier.components.as_slice(); 2].concat());
         let (first, second) = statistics.sums.split_at(statistics.sums.len() / 2);
         statistics.sums = first.iter().zip(second).map(|(a, b)| a + b).collect();
         statistics.counts = vec![statistics.weight()];
         let mixture = self.local.maximize(&heavier, &statistics).ok()?;
         let gain = data.pass(&mixture, Cutoff::Rounding).ok()?.log_likelihood - statistics.log_likelihood;
-        Some(Patch { places: places.to_vec(), mixture, gain: self.gain(places, gain) })
+        let deletion = -self.neighbours.cost_of_deleting(places[lighter], self.ground);
+        let (mixture, gain) = if deletion > gain { (heavier, deletion) } else { (mixture, gain) };
+        Some(Patch { places: places.to_vec(), mixture, gain: self.replacing(places, gain), by_chance: 0.0 })
     }
 
     /// The gain of `patch` after a few steps in which its neighbours adjust.
@@ -217,19 +222,20 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         let others = around.iter().map(|&j| (self.mixture.weights[j], &self.mixture.components[j]));
         let patched = mixture_of(patch.terms(self.mixture).chain(others))?;
         let gain = self.refit(patched, &data, 6)? - self.refit(self.part(&region)?, &data, 2)?;
-        (!self.thinned || patch.places.len() > 1).then_some(gain)
+        Some(gain - patch.by_chance)
     }
 
     /// What a flawed component gains is not real, so replacing it always counts as a gain.
-    fn gain(&self, places: &[usize], measured: f64) -> f64 {
+    fn replacing(&self, places: &[usize], measured: f64) -> f64 {
         let flawed = self.current.flaws.iter().any(|flaw| places.contains(&flaw.0));
-        if flawed && places.len() > 1 { measured.max(self.ground.unit) } else { measured }
+        if flawed { measured.max(self.ground.unit) } else { measured }
     }
 
     /// A new component gains about one for each parameter by chance, times the weight of its rows.
-    fn gain_by_chance(&self, ground: &Ground, pair: &Mixture<Fam::Component>) -> f64 {
-        let lighter = usize::from(pair.weights[1] < pair.weights[0]);
-        let own = ground.groups_of(pair).into_iter().enumerate().filter(|&(_, group)| group == lighter);
+    fn gain_by_chance(&self, ground: &Ground, divided: &Mixture<Fam::Component>) -> f64 {
+        let lightest = (0..divided.k()).min_by(|&a, &b| divided.weights[a].total_cmp(&divided.weights[b]));
+        let own =
+            ground.groups_of(divided).into_iter().enumerate().filter(|&(_, group)| Some(group) == lightest);
         let (sum, squares) = own
             .map(|(row, _)| ground.data.weight(row))
             .fold((0.0, 0.0), |(sum, squares), w| (sum + w, squares + w * w));

@@ -54,6 +54,26 @@ impl Neighbours {
         pairs
     }
 
+    /// Up to `most` components that share the most rows with others, Σ w r (1 − r), each with two neighbours.
+    pub fn tangles(&self, most: usize, ground: &Ground) -> Vec<Vec<usize>> {
+        let shared = |rows: &Members| {
+            rows.iter().map(|&(row, share)| share * (1.0 - share / ground.data.weight(row))).sum()
+        };
+        let mut ranked: Vec<(usize, f64)> = self.members.iter().map(shared).enumerate().collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.into_iter().take(most).map(|(j, _)| [vec![j], self.around(&[j], 2)].concat()).collect()
+    }
+
+    /// About the log-likelihood that is lost if the others take over a component's rows as they are:
+    /// −Σ w ln(1 − r), less the Σ w r that their larger weights win back.
+    pub fn cost_of_deleting(&self, j: usize, ground: &Ground) -> f64 {
+        let cost = |&(row, share): &(usize, f64)| {
+            let weight = ground.data.weight(row);
+            -weight * (1.0 - share / weight).max(1e-15).ln() - share
+        };
+        self.members[j].iter().map(cost).sum()
+    }
+
     /// Up to `most` other components that lie next to those at `places`.
     pub fn around(&self, places: &[usize], most: usize) -> Vec<usize> {
         let mut around = Vec::new();

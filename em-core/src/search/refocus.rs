@@ -6,8 +6,8 @@ use crate::fit::{Goal, Problem, Ranked, Run};
 use crate::random::subseed;
 use crate::{Draw, Error, Family, Observer, Result, Source, Stop};
 
-/// How much larger the second sample is than the first.
-const ENLARGEMENT: f64 = 3.0;
+/// The most cells of the second sample, unless the first is nearly as large.
+const MOST_CELLS: f64 = 1e6;
 
 /// The most passes that a run takes before moves are priced.
 const SETTLING: usize = 12;
@@ -22,6 +22,10 @@ pub(crate) fn refocus<Fam: Family>(
 ) -> Result<Run<Fam::Component>> {
     let (survey, unit) = (&problem.survey, problem.survey.summary.unit());
     let significant = significance(problem) * unit;
+    // Pricing costs a row about as much as 15 components do in a pass.
+    let (rows, d) = (survey.summary.rows as f64, survey.summary.columns.len() as f64);
+    let rate = ((rows * problem.em.k as f64 / 10.0).min(MOST_CELLS / d) / survey.summary.weight)
+        .max(2.0 * survey.rate);
     let mut failures = 0;
     for round in 0..problem.em.k + 4 {
         problem.climb_observed(&mut run, data, Goal::rough(significant, SETTLING), observer)?;
@@ -34,13 +38,13 @@ pub(crate) fn refocus<Fam: Family>(
         let rare = densities.len() / 50;
         let usual = *densities.select_nth_unstable_by(rare, f64::total_cmp).1;
         let draw = Draw {
-            rate: ENLARGEMENT * survey.rate,
+            rate,
             seed: subseed(problem.em.seed, round as u64),
             surprising: Some((mixture.clone(), usual)),
         };
         let ground = Ground::new(problem, data.sample(&draw)?.pack()?, unit)?;
-        let moves = Pricer::new(problem, &ground, &best, round, true).moves(false);
-        let hopeless = moves.first().is_none_or(|first| first.promise < -significant);
+        let moves = Pricer::new(problem, &ground, &best, round, true).moves(failures > 0);
+        let hopeless = Move::are_hopeless(&moves, significant);
 
         let least = if best.flaws.is_empty() { 0.0 } else { f64::MIN };
         let mut winner = None;
@@ -54,7 +58,7 @@ pub(crate) fn refocus<Fam: Family>(
                 _ => {}
             }
         }
-        let leapt = winner.as_ref().is_some_and(|winner| winner.beats(&best, 2.0 * significant));
+        let leapt = winner.as_ref().is_some_and(|winner| winner.beats(&best, 0.5 * significant));
         failures = if leapt { 0 } else { failures + 1 };
         run = winner.unwrap_or(best).run;
         run.passes = passes;
