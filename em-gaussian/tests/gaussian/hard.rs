@@ -115,7 +115,7 @@ fn far_rows_still_have_memberships() -> Result<()> {
 fn a_spike_is_a_component_at_the_floor_of_the_resolution() -> Result<()> {
     let mut rows = draw(&spheres(&[(1.0, &[30.0], 4.0)]), 200, 0).0.map(|x| (x * 10.0).round() / 10.0);
     rows.rows_mut(0, 60).fill(0.0);
-    let Fit { mixture, report } = fit(Structure::FULL, 2, &rows)?;
+    let Fit { mixture, report, .. } = fit(Structure::FULL, 2, &rows)?;
     assert_eq!(report.notices, [Notice::Spike { component: 0, columns: vec![0] }]);
     assert_near(&report.sizes, &[60.0, 140.0], 1e-6);
     assert_near(&[mixture.components()[0].covariance().get(0, 0)], &[0.01 / std::f64::consts::TAU], 1e-9);
@@ -192,7 +192,8 @@ fn an_empty_component_of_a_given_start_is_kept_and_reported() -> Result<()> {
     let (rows, _) = draw(&spheres(&[(1.0, &[0.0, 0.0], 1.0)]), 200, 0);
     let start = Start::Model(spheres(&[(1.0, &[0.5, 0.0], 1.0), (1.0, &[1e4, 1e4], 1.0)]));
     for structure in Structure::all() {
-        let Fit { mixture, report } = Em::new(Gaussian::new(structure), 2).start(start.clone()).fit(&rows)?;
+        let Fit { mixture, report, .. } =
+            Em::new(Gaussian::new(structure), 2).start(start.clone()).fit(&rows)?;
         assert_eq!(report.notices, [Notice::Flawed { component: 1, flaw: Flaw::Empty }], "{structure}");
         assert_eq!((mixture.weights(), mixture.components()[1].mean()), (&[1.0, 0.0][..], &[1e4; 2][..]));
         assert!(report.score.log_likelihood.is_finite());
