@@ -49,7 +49,7 @@ fn the_coins_lesson_shows_the_published_figures() {
         &["0.80", "0.20", "7.2", "0.8"],
         &["21.3", "8.6", "11.7", "8.4"],
         &["0.71", "0.58"],
-        &["10", "0.80", "0.52"],
+        &["ten steps", "A = 0.80", "B = 0.52"],
     ] {
         assert!(has_line(figures), "no line has {figures:?}:\n{lesson}");
     }
