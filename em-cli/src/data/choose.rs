@@ -19,11 +19,14 @@ pub struct Wishes<'a> {
     pub reserved: Vec<(&'a str, &'static str)>,
 }
 
+/// The name of a column that is not modelled, and the reason.
+pub type LeftOut = (String, String);
+
 /// The columns to model, grouped by family.
 pub struct Chosen {
     pub columns: Vec<(String, Kind)>,
     /// The columns that the user might expect among them, each with the reason that it is not.
-    pub left_out: Vec<(String, String)>,
+    pub left_out: Vec<LeftOut>,
 }
 
 /// The positions of the columns in comma-separated lists. A column's own name may hold commas.

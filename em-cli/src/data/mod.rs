@@ -10,7 +10,7 @@ mod memory;
 mod schema;
 mod table;
 
-pub use choose::{Wishes, expand};
+pub use choose::{LeftOut, Wishes, expand};
 pub use field::Field;
 pub use input::Input;
 pub use memory::LEAST_MEMORY;

@@ -199,7 +199,7 @@ impl Schema {
 
     /// An error of the libraries, with names for its numbers. `place` finds a row.
     pub fn explain(&self, error: em_core::Error, place: impl FnOnce(usize) -> String) -> Error {
-        use em_core::Error::{Cell, EmptyColumn, Impossible, Weight};
+        use em_core::Error::{Cell, Column, EmptyColumn, Impossible, Weight};
         let name = |column: usize| quoted(&self.fields[column].name);
         let shown = |value: f64| match value.abs() {
             size if size.is_nan() => "a missing cell".into(),
@@ -230,6 +230,7 @@ impl Schema {
                 )
             }
             EmptyColumn { column } => anyhow!("column {} has only missing cells; leave it out", name(column)),
+            Column { column, problem } => anyhow!("column {} {problem}", name(column)),
             other => anyhow!("{other}"),
         }
     }

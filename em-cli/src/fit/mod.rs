@@ -11,7 +11,7 @@ use em_core::{Bootstrap, Fit, RatioTest, Report, Selection, Source, Stop};
 use em_families::{AnyComponent, Model, Spec};
 use em_plot::{FitPlot, Format};
 
-use crate::data::{Input, Table};
+use crate::data::{Input, LeftOut, Table};
 use crate::{args, model_file, output, report};
 use checkpoint::Checkpoint;
 use plan::Plan;
@@ -25,7 +25,7 @@ const PLOT_CELLS: usize = 1 << 20;
 pub struct Outcome {
     pub table: Table,
     /// The columns that are not modelled, each with the reason.
-    pub left_out: Vec<(String, String)>,
+    pub left_out: Vec<LeftOut>,
     pub model: Model,
     pub report: Report,
     pub choice: Option<Choice>,
@@ -76,7 +76,11 @@ pub fn run(args: &args::Fit) -> Result<()> {
     let spec = &plan.specs[choice.as_ref().map_or(0, |choice| choice.selection.chosen().family)];
     let model = plan.model(spec, &table.schema, mixture);
     if let Some(path) = &args.output {
-        output::save(path, model_file::readable(&model.to_json()).as_bytes())?;
+        let mut json = model.to_json();
+        if matches!(report.stop, Stop::Interrupted | Stop::PassLimit) {
+            json["converged"] = false.into();
+        }
+        output::save(path, model_file::readable(&json).as_bytes())?;
     }
     let names = model.row_names();
     let mut notices: Vec<String> = report.notices.iter().map(|notice| notice.describe(&names)).collect();

@@ -9,7 +9,7 @@ use em_families::{AnyComponent, AnyFamily, Kind, Layout, Model, Spec, Trials};
 
 use super::watch::MUST_STOP;
 use crate::args::{self, Family};
-use crate::data::{Input, Schema, Wishes, expand};
+use crate::data::{Input, LeftOut, Schema, Wishes, expand};
 use crate::model_file;
 
 /// What to fit.
@@ -18,7 +18,7 @@ pub struct Plan<'a> {
     /// The family with each covariance structure to try.
     pub specs: Vec<Spec>,
     pub ks: RangeInclusive<usize>,
-    pub left_out: Vec<(String, String)>,
+    pub left_out: Vec<LeftOut>,
     columns: Vec<String>,
     start: Option<Model>,
 }
@@ -155,7 +155,7 @@ fn family(args: &args::Fit) -> Result<Option<Family>> {
     }
 }
 
-fn from_data(args: &args::Fit, input: &Input) -> Result<(Spec, Schema, Vec<(String, String)>)> {
+fn from_data(args: &args::Fit, input: &Input) -> Result<(Spec, Schema, Vec<LeftOut>)> {
     let family = family(args)?.unwrap_or(Family::Single(Kind::Gaussian));
     let trials = trials_column(args.trials.as_ref());
     let roles = [
@@ -201,7 +201,7 @@ fn from_start(args: &args::Fit, start: &Model, input: &Input) -> Result<Schema> 
 }
 
 /// The first file decides the default columns, so any that it lacks are left out.
-fn only_in_later_files(args: &args::Fit, inputs: &[Input]) -> Result<BTreeSet<(String, String)>> {
+fn only_in_later_files(args: &args::Fit, inputs: &[Input]) -> Result<BTreeSet<LeftOut>> {
     let mut left_out = BTreeSet::new();
     if args.columns.is_empty() && args.start.is_none() && inputs.len() > 1 {
         let first = inputs[0].open()?;

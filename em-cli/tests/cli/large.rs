@@ -69,5 +69,6 @@ fn ctrl_c_keeps_the_model_so_far() {
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(130));
     assert!(String::from_utf8(output.stdout).unwrap().contains("not converged: interrupted"));
+    assert!(desk.read("model.json").contains("\"converged\": false"));
     assert_near(&desk.json("score model.json faithful.csv")["log_likelihood"], -1130.26, 0.05);
 }
