@@ -33,6 +33,15 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}")
 
 
+def names(name: str, value: Any) -> list[str]:
+    """A list of names, from one or from several."""
+    if isinstance(value, str):
+        return [value]
+    if isinstance(value, Collection) and all(isinstance(each, str) for each in value):
+        return list(value)
+    raise ValueError(f"{name} must be a name or a list of names, not {value!r}")
+
+
 def seed(random_state: Any) -> int:
     """The number given, or one drawn from a NumPy generator; from the global one for None."""
     if isinstance(random_state, Integral):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -66,7 +67,7 @@ class Columns:
         families = dict(zip(file["columns"], kinds, strict=True))
         return cls(features if named else unnamed, named, families, file.get("levels", {}))
 
-    @property
+    @cached_property
     def row(self) -> list[str]:
         """The name of each cell of the library's rows: the modelled columns, then the trials."""
         return [*self.families, *(name for name in self.features if name not in self.families)]

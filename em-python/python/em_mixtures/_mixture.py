@@ -275,7 +275,7 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
             "tolerance": None if self.tol is None else _checks.number("tol", self.tol) * abs(data.weight),
             "max_passes": _checks.whole("max_iter", self.max_iter),
             "accelerate": _checks.flag("accelerate", self.accelerate),
-            "fixed": [self.fixed] if isinstance(self.fixed, str) else list(self.fixed),
+            "fixed": _checks.names("fixed", self.fixed),
             "noise": _checks.number("noise", self.noise) if is_volume else bool(self.noise),
         }
 
@@ -292,6 +292,8 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, data: Data) -> Self:
         settings, warm = self._settings(data), self._warm()
+        if len(data.labels or []) > settings["k"]:
+            raise ValueError(f"there are {len(data.labels or [])} labels; set n_components to at least that")
         start = warm.model.to_json() if warm else self._given_start(data, settings)
         with data.columns.explained():
             own = settings if start is None else settings | {"start": {"model": start}}

@@ -109,14 +109,13 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
             return [settings.get("covariance", "full")]
         if not {"gaussian", "student-t"} & set(settings["families"]):
             raise ValueError("no column has a covariance; leave out covariance_types")
-        if isinstance(given, str):
-            return _core.structures() if given == "all" else [given]
-        return [str(name) for name in given]
+        names = _checks.names("covariance_types", given)
+        return _core.structures() if names == ["all"] else names
 
     def _fit(self, data: Data) -> Self:
         best = self._template()
         settings = best._settings(data)
-        if best._given_start(data, settings) is not None:
+        if best.warm_start or best._given_start(data, settings) is not None:
             raise ValueError("a choice of model makes its own starts; give the estimator none")
         ks = self.n_components if np.iterable(self.n_components) else [self.n_components]
         ks = [_checks.whole("each of n_components", k, 1) for k in islice(ks, _TOO_MANY)]

@@ -9,6 +9,8 @@ from sklearn.utils import check_array
 
 from ._levels import is_missing
 
+_FLOATS = np.float64, np.float32
+
 
 def default_names(width: int) -> list[str]:
     """The command line's names for columns that have none."""
@@ -27,22 +29,30 @@ def series_values(series: Any) -> NDArray[Any]:
     return values
 
 
+def _array(X: Any, has_text: bool, estimator: str) -> Any:
+    if np.ma.isMaskedArray(X):
+        X = X.astype(float).filled(np.nan) if X.dtype.kind in "biuf" else X.tolist()
+    # scikit-learn's check takes longer than predicting a few rows.
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
+        return X
+    # NumPy would turn a list of words and numbers into words alone.
+    dtype = (object if isinstance(X, list | tuple) else None) if has_text else _FLOATS
+    return check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator)
+
+
 class Table:
     """A user's `X`. Nothing is copied until it is asked for."""
 
     def __init__(self, X: Any, *, has_text: bool, estimator: str) -> None:
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        frame = None if isinstance(X, np.ndarray) else nw.from_native(X, eager_only=True, pass_through=True)
         self._frame = frame if isinstance(frame, nw.DataFrame) else None
         self.estimator = estimator
         if self._frame is None:
-            # NumPy would turn a list of words and numbers into words alone.
-            is_list = isinstance(X, list | tuple)
-            dtype = (object if is_list else None) if has_text else [np.float64, np.float32]
-            if np.ma.isMaskedArray(X):
-                X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)  # type: ignore[arg-type]
-            self._array = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator)
+            self._array = _array(X, has_text, estimator)
         shape: tuple[int, int] = self._array.shape if self._frame is None else self._frame.shape
         self.n_rows, self.width = shape
+        if not self.width:
+            raise ValueError("X has no columns; give at least one")
         given = [] if self._frame is None else self._frame.columns
         self.names = given if given and all(isinstance(name, str) for name in given) else None
 
@@ -78,4 +88,4 @@ class Table:
             cells = np.asarray(self._frame.to_native())
         else:
             return None
-        return cells if cells.dtype in (np.float64, np.float32) else None
+        return cells if cells.dtype in _FLOATS else None

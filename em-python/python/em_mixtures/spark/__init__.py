@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.functions import arrow_udf
 
+from .. import _checks
 from .._data import distinct_labels
 from .._mixture import Mixture
 from .._selector import MixtureSelector
@@ -43,10 +44,8 @@ def fit(
     if warm := mixture._warm():
         reader, known = Reader.of(mixture, frame, columns), warm.labels
     else:
-        names = (
-            [name for name in frame.columns if name not in (weights, labels)] if columns is None else columns
-        )
-        names = [names] if isinstance(names, str) else list(names)
+        others = [name for name in frame.columns if name not in (weights, labels)]
+        names = others if columns is None else _checks.names("columns", columns)
         # In a new fit, the only unknown levels are those of rows of weight 0.
         counted = frame if weights is None else frame.where(cell(frame, weights) != 0)
         reader, known = Reader(names, learn_columns(mixture, counted, names), True), None

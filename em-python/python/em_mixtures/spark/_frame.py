@@ -11,6 +11,7 @@ from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
+from .. import _checks
 from .._columns import Columns, Rows
 from .._levels import MOST_LEVELS
 from .._mixture import Mixture
@@ -79,11 +80,7 @@ class Reader:
         columns, present = mixture._fitted.columns, set(frame.columns)
         if names is None:
             names = [name if name in present else name.rsplit("[", 1)[0] for name in columns.features]
-        return cls(
-            [names] if isinstance(names, str) else list(dict.fromkeys(names)),
-            columns,
-            mixture._unknown_is_missing(),
-        )
+        return cls([*dict.fromkeys(_checks.names("columns", names))], columns, mixture._unknown_is_missing())
 
     def cells(self, frame: DataFrame) -> list[Column]:
         return [cell(frame, name).alias(f"c{place}") for place, name in enumerate(self.names)]
@@ -93,8 +90,8 @@ class Reader:
         for name, array in zip(self.names, arrays, strict=True):
             is_list = pa.types.is_list(array.type) or pa.types.is_large_list(array.type)
             table |= self._spread(name, array) if is_list else {name: array}
-        table_of = Table(pa.table(table), has_text=True, estimator="the model")
-        return Rows(self.columns.encode(table_of, unknown_is_missing=self.unknown_is_missing))
+        batch = Table(pa.table(table), has_text=True, estimator="the model")
+        return Rows(self.columns.encode(batch, unknown_is_missing=self.unknown_is_missing))
 
     def _spread(self, name: str, lists: pa.Array) -> dict[str, pa.Array]:
         """A column for each place in `lists`. A null list is missing in all."""
