@@ -94,13 +94,9 @@ impl Model {
         Ok(criteria(&score).to_string())
     }
 
-    fn sample<'py>(
-        &self,
-        py: Python<'py>,
-        n: usize,
-        seed: u64,
-    ) -> PyResult<(Bound<'py, PyArray2<f64>>, Bound<'py, PyArray1<isize>>)> {
+    fn sample<'py>(&self, py: Python<'py>, n: usize, seed: u64) -> PyResult<Bound<'py, PyTuple>> {
         let samples = sweep(py, || self.0.mixture.sample(n, seed))?;
-        Ok((matrix(py, samples.cells, samples.n_columns, false), indices(py, samples.components)))
+        (matrix(py, samples.cells, samples.n_columns, false), indices(py, samples.components))
+            .into_pyobject(py)
     }
 }

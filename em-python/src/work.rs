@@ -1,7 +1,7 @@
 //! Work on the thread pool, while the calling thread watches for Ctrl-C without the GIL.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
 use em_core::{Error, Result};
@@ -17,7 +17,9 @@ const POLL: Duration = Duration::from_millis(50);
 const MOST_THREADS: usize = 4096;
 
 /// The number of threads (0 for one on each core), and the pool with the process that made it.
-static POOL: Mutex<(usize, Option<(u32, Arc<ThreadPool>)>)> = Mutex::new((0, None));
+type Threads = (usize, Option<(u32, Arc<ThreadPool>)>);
+
+static POOL: Mutex<Threads> = Mutex::new((0, None));
 
 /// Sets the number of threads for later calls; 0 is one for each core. Results do not depend on it.
 #[pyfunction]
@@ -31,7 +33,7 @@ pub fn set_threads(threads: i64) -> PyResult<()> {
     Ok(())
 }
 
-fn lock_pool() -> std::sync::MutexGuard<'static, (usize, Option<(u32, Arc<ThreadPool>)>)> {
+fn lock_pool() -> MutexGuard<'static, Threads> {
     let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     // A forked child inherits the pool without its threads, so it can neither use nor stop it.
     std::mem::forget(pool.1.take_if(|(process, _)| *process != std::process::id()));

@@ -90,7 +90,8 @@ def predict(
         results = components.astype(np.int32), probabilities, densities.astype(np.float64)
         return pa.StructArray.from_arrays(results, list(_PREDICTIONS))
 
-    function = arrow_udf(evaluate, ", ".join(map(" ".join, _PREDICTIONS.items())))
+    schema = ", ".join(map(" ".join, _PREDICTIONS.items()))
+    function = arrow_udf(evaluate, schema)  # type: ignore[call-overload]
     result = function(sql.struct(*reader.cells(frame)))
     return frame.withColumns({prefix + name: result[name] for name in _PREDICTIONS})
 
