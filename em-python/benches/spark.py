@@ -46,14 +46,15 @@ def compare(frame: DataFrame, k: int, steps: int) -> None:
         short, long = run(2), run(2 + steps)
         return (long[0] - short[0]) / (long[1] - short[1])
 
+    # Spark stops Python workers that idle for a minute, so each side's runs follow its own warm-up.
     each = iteration(lambda n: ours(init_params="kmeans", accelerate=False, tol=0, max_iter=n))
+    whole = ours()
     their_each = iteration(lambda n: theirs(tol=0, maxIter=n))
+    their_whole = theirs()
     print(
         f"an iteration   em {each:.2f} s   MLlib {their_each:.2f} s   ratio {their_each / each:.1f}",
         flush=True,
     )
-
-    whole, their_whole = ours(), theirs()
     for name, (seconds, passes, likelihood) in (("em", whole), ("MLlib", their_whole)):
         print(f"{name:14} {seconds:.1f} s   {passes} passes   log-likelihood {likelihood:.2f}")
     # Both stop a little short of a maximum, so two fits at the same one differ by up to about 1.
