@@ -31,7 +31,7 @@ def series_values(series: Any) -> NDArray[Any]:
 
 def _array(X: Any, has_text: bool, estimator: str) -> Any:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan) if X.dtype.kind in "biuf" else X.tolist()
+        X = np.ma.filled(X.astype(float), np.nan) if X.dtype.kind in "biuf" else X.tolist()
     # scikit-learn's check takes longer than predicting a few rows.
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
         return X
