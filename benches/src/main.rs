@@ -143,19 +143,24 @@ fn iteration<Fam: Family, F: Real>(em: Em<Fam>, rows: Rows<F>, steps: usize) -> 
     Ok(json!({ "seconds": (long - short) / 20.0, "log_likelihood": fit.report.score.log_likelihood }))
 }
 
-/// The default fit, and when its run on all rows passed `target`.
+/// The default fit, and when it passed `target`.
 fn fit<F: Real>(em: &Em<AnyFamily>, rows: Rows<F>, target: Option<f64>) -> Result<Value> {
-    let mut passed = f64::INFINITY;
+    // In the search, and in the iterations on all rows.
+    let mut passed = [f64::INFINITY; 2];
     let (seconds, fit) = fastest(|| {
         let began = Instant::now();
         em.fit_observed(&Dataset::new(rows)?, &mut |progress| {
-            if matches!(progress.stage, em_core::Stage::Iteration(_)) && Some(progress.objective) >= target {
-                passed = passed.min(began.elapsed().as_secs_f64());
+            if Some(progress.objective) >= target {
+                let earliest =
+                    &mut passed[usize::from(matches!(progress.stage, em_core::Stage::Iteration(_)))];
+                *earliest = earliest.min(began.elapsed().as_secs_f64());
             }
             ControlFlow::Continue(())
         })
     })?;
     let report = fit.report;
+    // A search on a sample only estimates the log-likelihood.
+    let passed = if report.sample_rows.is_some() { passed[1] } else { passed[0].min(passed[1]) };
     Ok(
         json!({ "seconds": seconds, "passed": passed.min(seconds), "log_likelihood": report.score.log_likelihood, "passes": report.passes }),
     )

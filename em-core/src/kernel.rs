@@ -11,6 +11,12 @@ pub trait Kernel<F> {
     /// Writes each component's log-densities.
     fn log_densities(&mut self, rows: &Block<F>, out: &mut [F]);
 
+    /// Like `log_densities`, but may write −∞ wherever `offsets[j]` + ln fⱼ is over `margin` below the
+    /// row's largest, since the responsibility would be lost in rounding.
+    fn leading_log_densities(&mut self, rows: &Block<F>, _offsets: &[f64], _margin: f64, out: &mut [F]) {
+        self.log_densities(rows, out);
+    }
+
     /// Adds the block that `log_densities` just saw to the sums. `counts` totals each component's
     /// weights; where it is 0, they are all 0.
     fn accumulate(&mut self, rows: &Block<F>, weights: &[F], counts: &[f64]);

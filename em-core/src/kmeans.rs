@@ -88,29 +88,13 @@ pub(crate) fn spread_centres<F: Real>(points: &Dataset<F>, k: usize, random: &mu
     centres
 }
 
-/// Group 1 for a random number of the nearest rows of one row, and 0 for the rest. That row is
-/// drawn by a power of its distance from the mean, so that it is often in a small outlying group.
-pub(crate) fn pocket<F: Real>(points: &Dataset<F>, random: &mut Random) -> Vec<usize> {
-    let (n, d) = (points.n_rows(), points.n_columns());
-    let mut mean = vec![F::zero(); d];
-    lloyd(points, &mut mean, 1, 0.0);
-    let mut chances = costs_with(points, &mean, None);
-    let (farthest, power) = (
-        chances.iter().fold(F::min_positive_value(), |a, &b| a.max(b)),
-        random.random_range(0..=2 + d.min(12) as i32),
-    );
-    chances
-        .iter_mut()
-        .enumerate()
-        .for_each(|(row, x)| *x = (*x / farthest).powi(power) * F::of(points.weight(row)));
-    let centre: Vec<F> = points.row(draw(&chances, simd::sum(&chances), random)).map(F::of).collect();
-
-    let distances: Vec<F> = points.blocks().flat_map(|block| nearest(&block, &centre)[1]).take(n).collect();
-    let least = (2 * d + 4).min(n / 2) as f64;
-    let size = least * (n as f64 / (4.0 * least)).max(1.0).powf(random.random());
-    let radius =
-        *distances.clone().select_nth_unstable_by(size as usize, |a, b| a.wide().total_cmp(&b.wide())).1;
-    distances.into_iter().map(|distance| usize::from(distance <= radius)).collect()
+/// Each row's squared distance from `centre`.
+pub(crate) fn distances_to<F: Real>(points: &Dataset<F>, centre: &[F]) -> Vec<F> {
+    let mut distances = Vec::with_capacity(points.n_rows());
+    for (index, block) in points.blocks().enumerate() {
+        distances.extend_from_slice(&nearest(&block, centre)[1][..points.rows_of(index).len()]);
+    }
+    distances
 }
 
 /// Moves `centres` for up to `steps` steps, or until one gains under `tolerance` of the total
@@ -166,7 +150,7 @@ fn add(mut left: Vec<f64>, right: Vec<f64>) -> Vec<f64> {
 }
 
 /// An index drawn in proportion to `chances`, which sum to `total`.
-fn draw<F: Real>(chances: &[F], total: f64, random: &mut Random) -> usize {
+pub(crate) fn draw<F: Real>(chances: &[F], total: f64, random: &mut Random) -> usize {
     let mut target = random.random::<f64>() * total;
     let mut passes = |amount: f64| {
         let beyond = target >= amount;

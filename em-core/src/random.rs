@@ -1,6 +1,8 @@
 //! Random streams that depend on the seed alone.
 
 use rand::SeedableRng;
+/// The versions of the sampling crates that [`Random`] works with.
+pub use {rand, rand_distr};
 
 /// The generator behind every draw. Its output is fixed by the ChaCha standard.
 pub type Random = rand::rngs::ChaCha8Rng;

@@ -269,7 +269,7 @@ impl MixtureComponent for Normal {
     }
 
     fn rebase(&self, to: &Self, count: f64, sums: &mut [f64]) {
-        sums::rebase(self, &to.mean, count, sums);
+        sums::rebase(self, &self.mean, &to.mean, count, sums);
     }
 
     fn standardize(&self, _typical: &[f64], change: &mut [f64]) {
@@ -286,12 +286,11 @@ impl MixtureComponent for Normal {
     }
 
     fn kernel<'a, F: Real>(components: &[&'a Self]) -> Box<dyn Kernel<F> + 'a> {
-        let separate = Separate::new(components);
-        // A block of narrow rows stays in the first-level cache from one component to the next.
-        if components[0].covariance.is_full() || components[0].n_columns() <= 8 {
-            Box::new(separate)
+        // With few components or columns, preparing the features costs more than they save.
+        if components[0].covariance.is_full() || components[0].n_columns() <= 6 || components.len() < 5 {
+            Box::new(Separate::new(components))
         } else {
-            Box::new(kernels::Diagonals(separate))
+            Box::new(kernels::Diagonals::new::<F>(components))
         }
     }
 }

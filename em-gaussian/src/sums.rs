@@ -52,9 +52,9 @@ impl Moments {
     }
 }
 
-/// Moves the origin of `sums` from the mean of `normal` to `to`: t becomes t + δ.
-pub fn rebase(normal: &Normal, to: &[f64], mass: f64, sums: &mut [f64]) {
-    let delta = |i: usize| normal.mean[i] - to[i];
+/// Moves the origin of `sums` of `normal` from `from` to `to`: t becomes t + δ.
+pub fn rebase(normal: &Normal, from: &[f64], to: &[f64], mass: f64, sums: &mut [f64]) {
+    let delta = |i: usize| from[i] - to[i];
     for i in (0..to.len()).rev() {
         let moved = sums[i] + mass * delta(i);
         for j in if normal.covariance.is_full() { 0 } else { i }..=i {

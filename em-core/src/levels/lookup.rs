@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::kernel::Kernel;
 use crate::simd::Aligned;
-use crate::{Block, Real, vectorized};
+use crate::{BLOCK_ROWS, Block, Real, vectorized};
 
 /// The [`Kernel`] of components that are [`LevelTable`](super::LevelTable)s.
 pub struct Lookup<'a> {
@@ -44,8 +44,11 @@ struct Panel {
     histogram: Aligned<f64>,
 }
 
-/// For each row, the table entry of each group.
-struct Codes(Vec<u32>);
+/// Groups whose tables stay in the first-level cache while a block goes by.
+const BATCH: usize = 6;
+
+/// For each batch of groups, each row's table entry in each group.
+struct Codes(Vec<Vec<u32>>);
 
 impl<'a> Lookup<'a> {
     /// A kernel for components with these finite `log_probabilities` of each level of each column.
@@ -84,8 +87,9 @@ impl Tables {
     }
 
     fn encode<F: Real>(groups: &[Group], extra: usize, levels: &[usize], rows: &Block<F>) -> Codes {
-        let mut codes = vec![0; groups.len() * rows.n_rows()];
-        let mut packed = [F::zero(); crate::BLOCK_ROWS];
+        let mut codes: Vec<_> =
+            groups.chunks(BATCH).map(|batch| vec![0; batch.len() * rows.n_rows()]).collect();
+        let mut packed = [F::zero(); BLOCK_ROWS];
         for (index, group) in groups.iter().enumerate() {
             packed.fill(F::zero());
             for column in group.columns.clone().rev() {
@@ -94,7 +98,9 @@ impl Tables {
                     code * radix + if x.is_nan() { missing } else { x }
                 });
             }
-            for (code, packed) in codes[index..].iter_mut().step_by(groups.len()).zip(&packed) {
+            let batch = &mut codes[index / BATCH];
+            let width = batch.len() / rows.n_rows();
+            for (code, packed) in batch[index % BATCH..].iter_mut().step_by(width).zip(&packed) {
                 *code = group.entries.start as u32 + packed.wide() as u32;
             }
         }
@@ -106,15 +112,17 @@ impl Tables {
         &mut self,
         levels: &[usize],
         rows: &Block<F>,
-        mut work: impl FnMut(&mut Panel, std::slice::ChunksExact<u32>),
+        mut work: impl FnMut(&mut Panel, &Codes),
     ) {
         let Self { groups, extra, key, panels } = self;
-        let each = |codes: &Codes| {
-            panels.iter_mut().for_each(|panel| work(panel, codes.0.chunks_exact(groups.len())))
-        };
+        let each = |codes: &Codes| panels.iter_mut().for_each(|panel| work(panel, codes));
         rows.with_derived(*key, || Self::encode(groups, *extra, levels, rows), each);
     }
 }
+
+/// A value for each component of a panel, for each row of a block.
+#[repr(align(64))]
+struct Lines<const W: usize>([[f64; W]; BLOCK_ROWS]);
 
 /// Calls a method of a panel with its width as a constant.
 macro_rules! with_width {
@@ -162,35 +170,32 @@ impl Panel {
     }
 
     #[inline(always)]
-    fn look_up<const W: usize, F: Real>(&self, codes: std::slice::ChunksExact<u32>, out: &mut [F]) {
-        let (table, n) = (self.log_densities.as_chunks::<W>().0, codes.len());
-        let out = &mut out[self.components.start * n..self.components.end * n];
-        for (row, codes) in codes.enumerate() {
-            // Two totals, so that one addition need not wait for the last.
-            let (mut even, mut odd) = ([0.0; W], [0.0; W]);
-            let (pairs, last) = codes.as_chunks::<2>();
-            for pair in pairs {
-                add(&mut even, &table[pair[0] as usize]);
-                add(&mut odd, &table[pair[1] as usize]);
+    fn look_up<const W: usize, F: Real>(&self, codes: &Codes, n: usize, out: &mut [F]) {
+        let table = self.log_densities.as_chunks::<W>().0;
+        let mut totals = Lines([[0.0; W]; BLOCK_ROWS]);
+        for batch in &codes.0 {
+            for (total, codes) in totals.0.iter_mut().zip(batch.chunks_exact(batch.len() / n)) {
+                let mut sum = *total;
+                codes.iter().for_each(|&code| add(&mut sum, &table[code as usize]));
+                *total = sum;
             }
-            last.iter().for_each(|&code| add(&mut even, &table[code as usize]));
-            add(&mut even, &odd);
-            for (j, total) in even.into_iter().enumerate().take(self.components.len()) {
-                out[j * n + row] = F::of(total);
-            }
+        }
+        for (j, out) in out.chunks_exact_mut(n).skip(self.components.start).take(W).enumerate() {
+            out.iter_mut().zip(&totals.0).for_each(|(out, total)| *out = F::of(total[j]));
         }
     }
 
     #[inline(always)]
-    fn tally<const W: usize, F: Real>(&mut self, codes: std::slice::ChunksExact<u32>, weights: &[F]) {
-        let (histogram, n) = (self.histogram.as_chunks_mut::<W>().0, codes.len());
-        // All rows are turned first: a vector load just after its scalar stores would stall.
-        let mut turned = [[0.0; W]; crate::BLOCK_ROWS];
+    fn tally<const W: usize, F: Real>(&mut self, codes: &Codes, n: usize, weights: &[F]) {
+        let histogram = self.histogram.as_chunks_mut::<W>().0;
+        let mut shares = Lines([[0.0; W]; BLOCK_ROWS]);
         for (j, weights) in weights.chunks_exact(n).skip(self.components.start).take(W).enumerate() {
-            turned.iter_mut().zip(weights).for_each(|(row, weight)| row[j] = weight.wide());
+            shares.0.iter_mut().zip(weights).for_each(|(row, weight)| row[j] = weight.wide());
         }
-        for (codes, &shares) in codes.zip(&turned) {
-            codes.iter().for_each(|&code| add(&mut histogram[code as usize], &shares));
+        for batch in &codes.0 {
+            for (&shares, codes) in shares.0.iter().zip(batch.chunks_exact(batch.len() / n)) {
+                codes.iter().for_each(|&code| add(&mut histogram[code as usize], &shares));
+            }
         }
     }
 
@@ -231,14 +236,15 @@ impl<F: Real> Kernel<F> for Lookup<'_> {
             return out.fill(F::zero());
         }
         self.tables(rows.has_missing())
-            .each_panel(levels, rows, |panel, codes| with_width!(panel.look_up(codes, out)));
+            .each_panel(levels, rows, |panel, codes| with_width!(panel.look_up(codes, rows.n_rows(), out)));
     }
 
     fn accumulate(&mut self, rows: &Block<F>, weights: &[F], _counts: &[f64]) {
         let levels = self.levels;
         if !levels.is_empty() {
-            self.tables(rows.has_missing())
-                .each_panel(levels, rows, |panel, codes| with_width!(panel.tally(codes, weights)));
+            self.tables(rows.has_missing()).each_panel(levels, rows, |panel, codes| {
+                with_width!(panel.tally(codes, rows.n_rows(), weights))
+            });
         }
     }
 

@@ -166,9 +166,9 @@ impl<C: MixtureComponent> Mixture<C> {
                 self.check_block(&block).map_err(|error| error.map_row(number))?;
 
                 let mut posterior = Posterior::new(scratch, &offsets, len);
-                kernel.log_densities(&block, posterior.log_densities(self.k()));
                 let cutoff =
                     if outputs.probabilities.is_empty() { Cutoff::Rounding } else { Cutoff::Underflow };
+                posterior.evaluate(&mut *kernel, self.k(), &block, None, Some(cutoff));
                 posterior.exponentiate(cutoff, &mut live);
                 if let Some(row) = posterior.impossible_row() {
                     return Err(Error::Impossible { row: number(row) });
@@ -191,10 +191,7 @@ impl<C: MixtureComponent> Mixture<C> {
             for index in blocks {
                 let block = data.block(index);
                 let mut posterior = Posterior::new(scratch, &offsets, block.n_rows());
-                kernel.log_densities(&block, posterior.log_densities(self.k()));
-                if let Some(labels) = data.labels_of(index) {
-                    posterior.clamp(labels);
-                }
+                posterior.evaluate(&mut *kernel, self.k(), &block, data.labels_of(index), None);
                 visit(index, &mut posterior);
             }
         });

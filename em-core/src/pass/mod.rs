@@ -22,6 +22,17 @@ pub enum Cutoff {
     Underflow,
 }
 
+impl Cutoff {
+    /// ln of the smallest share of a row's top term that is kept.
+    pub(crate) fn floor<F: Real>(self) -> F {
+        match self {
+            Self::Rounding => (F::epsilon() * F::of(0.01)).ln(),
+            // Leave room to divide by the total without reaching the slow subnormal numbers.
+            Self::Underflow => F::of(15.0) - crate::simd::math::exp_limit::<F>(),
+        }
+    }
+}
+
 /// The log-likelihood of `mixture` and its expected statistics.
 pub(crate) fn pass<F: Real, C: MixtureComponent>(
     mixture: &Mixture<C>,
@@ -48,10 +59,7 @@ fn pass_blocks<F: Real>(
         for index in blocks {
             let (block, rows) = (data.block(index), data.rows_of(index));
             let mut posterior = Posterior::new(scratch, offsets, block.n_rows());
-            kernel.log_densities(&block, posterior.log_densities(k));
-            if let Some(labels) = data.labels_of(index) {
-                posterior.clamp(labels);
-            }
+            posterior.evaluate(&mut *kernel, k, &block, data.labels_of(index), Some(cutoff));
             posterior.exponentiate(cutoff, &mut counts);
             if let Some(row) = posterior.impossible_row() {
                 return Err(Error::Impossible { row: data.row_number(rows.start + row.min(rows.len() - 1)) });

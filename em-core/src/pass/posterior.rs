@@ -2,8 +2,9 @@
 
 use super::Cutoff;
 use crate::data::UNLABELLED;
+use crate::kernel::Kernel;
 use crate::simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, Vector, load, math, splat, store};
-use crate::{BLOCK_ROWS, Real, for_tiles, vectorized};
+use crate::{BLOCK_ROWS, Block, Real, for_tiles, vectorized};
 
 /// The terms of a mixture on one block: the components, then any noise.
 pub(crate) struct Posterior<'a, F> {
@@ -30,15 +31,28 @@ impl<'a, F: Real> Posterior<'a, F> {
         Self { terms: &mut rest[..offsets.len() * rows], top, total, scale, offsets }
     }
 
-    /// Where `k` components write. The noise's density is already in its offset.
-    pub fn log_densities(&mut self, k: usize) -> &mut [F] {
+    /// Has `kernel` write the log-densities of its `k` components, all of them unless there is a
+    /// `cutoff`. The noise's is already in its offset. A labelled row keeps its own term only.
+    pub fn evaluate(
+        &mut self,
+        kernel: &mut dyn Kernel<F>,
+        k: usize,
+        rows: &Block<F>,
+        labels: Option<&[u32]>,
+        cutoff: Option<Cutoff>,
+    ) {
         let (components, noise) = self.terms.split_at_mut(k * self.top.len());
         noise.fill(F::zero());
-        components
-    }
-
-    /// Leaves a labelled row its own term only.
-    pub fn clamp(&mut self, labels: &[u32]) {
+        match cutoff.filter(|_| labels.is_none()) {
+            Some(cutoff) => kernel.leading_log_densities(
+                rows,
+                &self.offsets[..k],
+                -cutoff.floor::<F>().wide(),
+                components,
+            ),
+            None => kernel.log_densities(rows, components),
+        }
+        let Some(labels) = labels else { return };
         for (j, term) in self.terms.chunks_exact_mut(self.top.len()).enumerate() {
             vectorized!(_ => for (value, &label) in term.iter_mut().zip(labels) {
                 *value = if label == UNLABELLED || label == j as u32 { *value } else { F::neg_infinity() };
@@ -65,11 +79,7 @@ impl<'a, F: Real> Posterior<'a, F> {
 
     /// Fills `top` and `total`, and sets `live[j]` to 0 if term j is negligible in every row, else 1.
     pub fn exponentiate(&mut self, cutoff: Cutoff, live: &mut [f64]) {
-        let floor = match cutoff {
-            Cutoff::Rounding => (F::epsilon() * F::of(0.01)).ln(),
-            // Leave room to divide by the total without reaching the slow subnormal numbers.
-            Cutoff::Underflow => F::of(15.0) - math::exp_limit::<F>(),
-        };
+        let floor = cutoff.floor();
         vectorized!(simd => self.exponentiate_with(simd, floor, live));
     }
 

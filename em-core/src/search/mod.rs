@@ -4,6 +4,7 @@
 
 mod moves;
 mod neighbours;
+mod pockets;
 mod polish;
 mod refocus;
 mod starts;

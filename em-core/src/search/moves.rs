@@ -161,7 +161,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         moves
     }
 
-    /// The better of two divisions into `parts` of the rows of the components at `places`.
+    /// The best of a few divisions into `parts` of the rows of the components at `places`.
     fn divide(&self, places: &[usize], parts: usize) -> Option<Patch<Fam::Component>> {
         let rows = self.neighbours.rows(places);
         let ground = (rows.len() >= 2 * parts).then(|| self.ground.subset(&rows))?;
@@ -174,14 +174,15 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         let regular = |run| {
             Some(self.local.rank(run, &ground.data, ground.unit)).filter(|ranked| ranked.flaws.is_empty())
         };
-        let mut sprint = |kind| {
-            let mut run =
-                self.local.begin_from(&ground, &ground.partition(kind, parts, &mut random), parts).ok()?;
+        let sprint = |groups: Vec<usize>| {
+            let mut run = self.local.begin_from(&ground, &groups, parts).ok()?;
             self.local.climb(&mut run, &ground.data, Goal::rough(0.0, 1)).ok()?;
             regular(run)
         };
+        let kinds = [first, Kind::Pocket].into_iter().take(if parts == 2 { 2 } else { 1 });
+        let outliers = (parts == 2).then(|| ground.outliers()).flatten();
         let sprints =
-            [first, Kind::Pocket].into_iter().take(if parts == 2 { 2 } else { 1 }).filter_map(&mut sprint);
+            kinds.map(|kind| ground.partition(kind, parts, &mut random)).chain(outliers).filter_map(sprint);
         let mut run = sprints.max_by(|a, b| a.objective().total_cmp(&b.objective()))?.run;
         self.local.climb(&mut run, &ground.data, Goal::rough(0.0, 3)).ok()?;
         let run = regular(run)?.run;

@@ -6,8 +6,9 @@ use nalgebra::DMatrix;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::pockets::{outliers, pocket};
 use crate::fit::{Problem, Run};
-use crate::kmeans::{lloyd, pocket, random_centres, spread_centres};
+use crate::kmeans::{lloyd, random_centres, spread_centres};
 use crate::random::Random;
 use crate::{Cutoff, Dataset, Family, Mixture, Result, Rows, Source};
 
@@ -82,16 +83,26 @@ impl Ground {
         let k_means = |points: &Dataset<f32>, random: &mut Random| {
             lloyd(points, &mut spread_centres(points, k, random), 10, 5e-3)
         };
-        let whitened = || self.whitened.get_or_init(|| whiten(&self.points)).as_ref().unwrap_or(&self.points);
         match kind {
             _ if k == 1 => vec![0; self.data.n_rows()],
             Kind::KMeans => k_means(&self.points, random),
-            Kind::Whitened => k_means(whitened(), random),
+            Kind::Whitened => k_means(self.whitened(), random),
             Kind::RandomRows => lloyd(&self.points, &mut random_centres(&self.points, k, random), 0, 0.0),
-            Kind::Projected => k_means(project(whitened(), random).as_ref().unwrap_or(&self.points), random),
-            Kind::Pocket => pocket(whitened(), random),
+            Kind::Projected => {
+                k_means(project(self.whitened(), random).as_ref().unwrap_or(&self.points), random)
+            }
+            Kind::Pocket => pocket(self.whitened(), random),
             Kind::Shuffled => (0..self.data.n_rows()).map(|_| random.random_range(0..k)).collect(),
         }
+    }
+
+    /// Group 1 for the outlying rows, if there are several.
+    pub fn outliers(&self) -> Option<Vec<usize>> {
+        outliers(self.whitened())
+    }
+
+    fn whitened(&self) -> &Dataset<f32> {
+        self.whitened.get_or_init(|| whiten(&self.points)).as_ref().unwrap_or(&self.points)
     }
 
     /// The likeliest component of each row.

@@ -23,7 +23,7 @@ pub fn weighted_sum<F: Real>(weights: &[F], column: &[F], statistic: impl Fn(F) 
     })
 }
 
-/// Replaces each value by its exponential.
+/// Replaces each value x by its exponential, to within about |x| + 4 units in the last place.
 pub fn exp<F: Real>(values: &mut [F]) {
     vectorized!(simd => exp_in_place(simd, values));
 }

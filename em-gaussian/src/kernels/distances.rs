@@ -4,10 +4,8 @@ use em_core::simd::{Simd, SimdBase, SimdFloat, Vector, load, splat, store, with_
 use em_core::{Block, Real, for_tiles, vectorized};
 use nalgebra::DMatrix;
 
+use super::tiles::{PANEL, combine, tile_len};
 use crate::{Covariance, Normal};
-
-/// Rows of L⁻¹ that are multiplied at once: with four vectors of rows, twelve registers of sums.
-const PANEL: usize = 3;
 
 /// The short panel comes first, where the rows of the triangle are shortest.
 pub fn first_panel(d: usize) -> usize {
@@ -43,14 +41,9 @@ fn full<const FIRST: usize, F: Real>(normal: &Normal, rows: &Block<F>, line: [F;
         return vectorized!(simd => narrow_with::<FIRST, F, _>(simd, normal, rows, line, out));
     }
     with_scratch(
-        tile_len::<F>(rows),
+        tile_len::<F>(rows.n_columns()),
         |tile| vectorized!(simd => full_with::<FIRST, F, _>(simd, normal, rows, line, tile, out)),
     );
-}
-
-/// Room for four of the widest vectors of each column.
-fn tile_len<F: Real>(rows: &Block<F>) -> usize {
-    rows.n_columns() * 4 * 64 / size_of::<F>()
 }
 
 /// A row that is one panel wide needs no memory but registers.
@@ -128,17 +121,7 @@ fn add_squares<const N: usize, const ROWS: usize, F: Real, S: Simd>(
     panel: &[F],
     q: &mut [Vector<F, S>; N],
 ) {
-    let mut z = [[splat(simd, F::zero()); N]; ROWS];
-    for (centred, coefficients) in tile.chunks_exact(N * Vector::<F, S>::LEN).zip(panel.as_chunks::<ROWS>().0)
-    {
-        let t = load::<N, F, S>(simd, centred);
-        for v in 0..N {
-            for i in 0..ROWS {
-                z[i][v] = t[v].mul_add(coefficients[i], z[i][v]);
-            }
-        }
-    }
-    for z in z {
+    for z in combine::<N, ROWS, F, S>(simd, tile, panel) {
         for v in 0..N {
             q[v] = z[v].mul_add(z[v], q[v]);
         }
@@ -153,78 +136,16 @@ fn diagonal_with<F: Real, S: Simd>(
     [offset, factor]: [F; 2],
     out: &mut [F],
 ) {
-    for_tiles!(rows.n_rows(), Vector::<F, S>::LEN, 8, |at, N| {
-        let [mut q] = diagonal_tile::<N, 1, false, F, S>(simd, [normal], &rows.cells()[at..], rows.n_rows());
-        for q in &mut q {
-            *q = q.mul_add(factor, offset);
+    let (n, mean, precision) = (rows.n_rows(), normal.mean.get::<F>(), normal.precision.get::<F>());
+    for_tiles!(n, Vector::<F, S>::LEN, 8, |at, N| {
+        let mut q = [splat(simd, offset); N];
+        for (column, (&mean, &precision)) in mean.iter().zip(precision).enumerate() {
+            let x = load::<N, F, S>(simd, &rows.cells()[column * n + at..]);
+            for v in 0..N {
+                let t = x[v] - mean;
+                q[v] = t.mul_add(t * (precision * factor), q[v]);
+            }
         }
         store::<N, F, S>(q, &mut out[at..]);
     });
-}
-
-/// The log-densities of diagonal components, two at a time on a tile of rows that is copied together.
-pub fn diagonal_densities<F: Real>(normals: &[&Normal], rows: &Block<F>, out: &mut [F]) {
-    let spherical = normals.iter().all(|normal| matches!(normal.covariance, Covariance::Spherical(_)));
-    with_scratch(tile_len::<F>(rows), |tile| match spherical {
-        true => vectorized!(simd => pairs_with::<true, F, _>(simd, normals, rows, tile, out)),
-        false => vectorized!(simd => pairs_with::<false, F, _>(simd, normals, rows, tile, out)),
-    });
-}
-
-#[inline(always)]
-fn pairs_with<const SPHERICAL: bool, F: Real, S: Simd>(
-    simd: S,
-    normals: &[&Normal],
-    rows: &Block<F>,
-    tile: &mut [F],
-    out: &mut [F],
-) {
-    let (lanes, n) = (Vector::<F, S>::LEN, rows.n_rows());
-    for_tiles!(n, lanes, 4, |at, N| {
-        for (copy, column) in tile.chunks_exact_mut(N * lanes).zip(rows.columns()) {
-            store::<N, F, S>(load::<N, F, S>(simd, &column[at..]), copy);
-        }
-        for (index, pair) in normals.chunks(2).enumerate() {
-            let mut q = diagonal_tile::<N, 2, SPHERICAL, F, S>(
-                simd,
-                [pair[0], pair[pair.len() - 1]],
-                tile,
-                N * lanes,
-            );
-            for c in 0..2 {
-                let Some(normal) = pair.get(c) else { break };
-                let factor = F::of(if SPHERICAL { -0.5 * normal.precision[0] } else { -0.5 });
-                for q in &mut q[c] {
-                    *q = q.mul_add(factor, F::of(normal.log_peak));
-                }
-                store::<N, F, S>(q[c], &mut out[(2 * index + c) * n + at..]);
-            }
-        }
-    });
-}
-
-/// Σ (x − μ)² / σ² for `C` components, without the σ² if `SPHERICAL`. Columns are `stride` apart.
-#[inline(always)]
-fn diagonal_tile<const N: usize, const C: usize, const SPHERICAL: bool, F: Real, S: Simd>(
-    simd: S,
-    normals: [&Normal; C],
-    cells: &[F],
-    stride: usize,
-) -> [[Vector<F, S>; N]; C] {
-    let d = normals[0].mean.len();
-    let (mut means, mut precisions): ([&[F]; C], [&[F]; C]) = ([&[]; C], [&[]; C]);
-    for c in 0..C {
-        (means[c], precisions[c]) = (&normals[c].mean.get()[..d], &normals[c].precision.get()[..d]);
-    }
-    let mut q = [[splat(simd, F::zero()); N]; C];
-    for column in 0..d {
-        let x = load::<N, F, S>(simd, &cells[column * stride..]);
-        for v in 0..N {
-            for c in 0..C {
-                let t = x[v] - means[c][column];
-                q[c][v] = t.mul_add(if SPHERICAL { t } else { t * precisions[c][column] }, q[c][v]);
-            }
-        }
-    }
-    q
 }

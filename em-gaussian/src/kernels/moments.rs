@@ -4,17 +4,15 @@ use em_core::simd::{self, Simd, SimdBase, SimdFloat, Vector, load, splat, store,
 use em_core::{Block, Real, vectorized};
 
 use super::distances::first_panel;
+use super::tiles::{dots, spaced};
 use crate::Normal;
 use crate::sums::triangle;
 
 pub fn moments<F: Real>(normal: &Normal, rows: &Block<F>, weights: &[F], sums: &mut [f64]) {
     let (d, n) = (rows.n_columns(), rows.n_rows());
-    if d == 0 || !normal.covariance.is_full() {
-        return diagonal_moments(rows, &mut [(normal, weights, sums)]);
-    }
     let job = Job { mean: normal.mean.get(), rows, weights };
     match d {
-        1 => vectorized!(simd => job.panel::<1, 4, true, false, _>(simd, 0, &mut [], sums)),
+        _ if d <= 1 || !normal.covariance.is_full() => vectorized!(simd => job.diagonal(simd, sums)),
         2 => vectorized!(simd => job.panel::<2, 2, true, false, _>(simd, 0, &mut [], sums)),
         3 => vectorized!(simd => job.panel::<3, 1, true, false, _>(simd, 0, &mut [], sums)),
         _ => with_scratch(
@@ -23,22 +21,6 @@ pub fn moments<F: Real>(normal: &Normal, rows: &Block<F>, weights: &[F], sums: &
         ),
     }
     restore_mean(normal, weights, sums);
-}
-
-/// The moments of several diagonal components, a few columns at a time.
-pub fn diagonal_moments<F: Real>(rows: &Block<F>, components: &mut [(&Normal, &[F], &mut [f64])]) {
-    for first in (0..rows.n_columns()).step_by(4) {
-        vectorized!(simd => for (normal, weights, sums) in components.iter_mut() {
-            let job = Job { mean: normal.mean.get(), rows, weights };
-            match rows.n_columns() - first {
-                1 => job.panel::<1, 4, false, false, _>(simd, first, &mut [], sums),
-                2 => job.panel::<2, 2, false, false, _>(simd, first, &mut [], sums),
-                3 => job.panel::<3, 1, false, false, _>(simd, first, &mut [], sums),
-                _ => job.panel::<4, 1, false, false, _>(simd, first, &mut [], sums),
-            }
-        });
-    }
-    components.iter_mut().for_each(|(normal, weights, sums)| restore_mean(normal, weights, sums));
 }
 
 /// In `f32` the kernels centre on a rounded mean. This moves the first moments to the exact one.
@@ -51,11 +33,6 @@ fn restore_mean<F: Real>(normal: &Normal, weights: &[F], sums: &mut [f64]) {
     }
 }
 
-/// The distance between columns of scratch. The extra cache line keeps them out of each other's cache sets.
-fn spaced<F>(rows: usize) -> usize {
-    rows + 64 / size_of::<F>()
-}
-
 struct Job<'a, F> {
     mean: &'a [F],
     rows: &'a Block<'a, F>,
@@ -63,6 +40,18 @@ struct Job<'a, F> {
 }
 
 impl<F: Real> Job<'_, F> {
+    #[inline(always)]
+    fn diagonal<S: Simd>(&self, simd: S, sums: &mut [f64]) {
+        for first in (0..self.mean.len()).step_by(4) {
+            match self.mean.len() - first {
+                1 => self.panel::<1, 4, false, false, S>(simd, first, &mut [], sums),
+                2 => self.panel::<2, 2, false, false, S>(simd, first, &mut [], sums),
+                3 => self.panel::<3, 1, false, false, S>(simd, first, &mut [], sums),
+                _ => self.panel::<4, 1, false, false, S>(simd, first, &mut [], sums),
+            }
+        }
+    }
+
     /// Each panel of three columns gives its own triangle, then its products with earlier columns.
     /// `scratch` holds w t for the panel, then t for every column so far.
     #[inline(always)]
@@ -164,31 +153,12 @@ impl<F: Real> Job<'_, F> {
         scratch: &[F],
         sums: &mut [f64],
     ) {
-        let (lanes, n, zero) = (Vector::<F, S>::LEN, self.rows.n_rows(), splat(simd, F::zero()));
-        let column = |index: usize| &scratch[index * spaced::<F>(n)..][..n];
-        let (weighted, mut centred) = ([column(0), column(1), column(2)], [column(0); B]);
-        for (j, centred) in centred.iter_mut().enumerate() {
-            *centred = column(3 + earlier + j);
-        }
-        let (mut totals, mut at) = ([[zero; B]; 3], 0);
-        while at + lanes <= n {
-            let mut left = [zero; 3];
-            for i in 0..3 {
-                [left[i]] = load::<1, F, S>(simd, &weighted[i][at..at + lanes]);
-            }
-            for j in 0..B {
-                let [right] = load::<1, F, S>(simd, &centred[j][at..at + lanes]);
-                for i in 0..3 {
-                    totals[i][j] = left[i].mul_add(right, totals[i][j]);
-                }
-            }
-            at += lanes;
-        }
-        for (i, totals) in totals.iter().enumerate() {
+        let n = self.rows.n_rows();
+        let column = |index: usize| &scratch[index * spaced::<F>(n)..];
+        let centred = std::array::from_fn(|j| column(3 + earlier + j));
+        for (i, totals) in dots::<B, F, S>(simd, n, [0, 1, 2].map(column), centred).into_iter().enumerate() {
             let row = &mut sums[self.mean.len() + triangle(first + i) + earlier..][..B];
-            for j in 0..B {
-                row[j] += totals[j].reduce_sum().wide();
-            }
+            row.iter_mut().zip(totals).for_each(|(sum, total)| *sum += total.wide());
         }
     }
 }
