@@ -38,7 +38,9 @@ def times(ratio: float) -> str:
 def dense_floor(load: Workload, rate: float) -> float | None:
     """Seconds for the multiply-adds when no row is skipped, with 20 for each exponential."""
     d = load.d
-    each = {"full": d * d + 3 * d, "tied": d * d + 3 * d, "diagonal": 4 * d, "spherical": 2 * d}.get(load.family)
+    each = {"full": d * d + 3 * d, "tied": d * d + 3 * d, "diagonal": 4 * d, "spherical": 2 * d}.get(
+        load.family
+    )
     return each and load.n * load.k * (each + 20) / rate
 
 
@@ -52,7 +54,9 @@ def against_peers(shapes: Iterable[tuple[str, int, int, int, int]]) -> dict[str,
         peers = {NAMES.get(peer.__name__, peer.__name__): peer(load) for peer in tools.PEERS_OF[load.family]}
         own = tools.em(load)
         for name, peer in peers.items():
-            if peer.log_likelihood and not math.isclose(peer.log_likelihood, own.log_likelihood or 0, rel_tol=1e-8):
+            if peer.log_likelihood and not math.isclose(
+                peer.log_likelihood, own.log_likelihood or 0, rel_tol=1e-8
+            ):
                 raise SystemExit(f"{load}: {name} reaches {peer.log_likelihood} and em {own.log_likelihood}")
         ranked = sorted((peer.seconds, name) for name, peer in peers.items())
         best, *others = [f"{ms(seconds)} {name}" for seconds, name in ranked]
@@ -81,7 +85,13 @@ def shapes() -> None:
 
 def families() -> None:
     """One iteration of the guide's exponential, and of the categorical and mixed families."""
-    against_peers([("exponential", 1_000_000, 1, 3, 3), ("categorical", 100_000, 12, 5, 3), ("mixed", 100_000, 12, 5, 3)])
+    against_peers(
+        [
+            ("exponential", 1_000_000, 1, 3, 3),
+            ("categorical", 100_000, 12, 5, 3),
+            ("mixed", 100_000, 12, 5, 3),
+        ]
+    )
 
 
 def scaling() -> None:
@@ -123,7 +133,14 @@ def default_fit(name: object, load: Workload, rows: Array) -> None:
     # Where both find one maximum, their sums differ by rounding.
     own = ours("fit", rows, load.model(), target=reached - 1e-10 * abs(reached))
     gain = own["log_likelihood"] - reached
-    line(name, ms(theirs), ms(own["passed"]), times(theirs / own["passed"]), ms(own["seconds"]), f"{gain:+,.1f}")
+    line(
+        name,
+        ms(theirs),
+        ms(own["passed"]),
+        times(theirs / own["passed"]),
+        ms(own["seconds"]),
+        f"{gain:+,.1f}",
+    )
 
 
 FIT_COLUMNS = ("scikit-learn", "em to its likelihood", "Ratio", "em to convergence", "Gain in log-likelihood")
@@ -154,7 +171,14 @@ def mclust() -> None:
     for task in ("sweep", "bootstrap"):
         for name, (frame, k) in sets.items():
             frame.to_csv(PEERS / "rows.csv", index=False)
-            words = tools.output(PEERS / "conda/bin/Rscript", Path(__file__).with_name("mclust.R"), task, PEERS / "rows.csv", k, 999)
+            words = tools.output(
+                PEERS / "conda/bin/Rscript",
+                Path(__file__).with_name("mclust.R"),
+                task,
+                PEERS / "rows.csv",
+                k,
+                999,
+            )
             seconds, bic = map(float, words.split())
             own = ours(task, frame.to_numpy(np.float64), Workload("full", *frame.shape, k).model(), count=999)
             bics = [f"{bic:,.1f}", f"{own['bic']:,.1f}"] if task == "sweep" else ["", ""]
@@ -172,15 +196,30 @@ def table_line(name: str, frame: pd.DataFrame) -> None:
     path = PEERS / "rows.csv"
     write = fastest(lambda: frame.add_prefix("x").to_csv(path, index=False))
     read, own = fastest(lambda: pd.read_csv(path)), ours("table", path, Workload("full", 1, 8, 1).model())
-    line(name, ms(read), ms(own["read"]), times(read / own["read"]), ms(write), ms(own["write"]), times(write / own["write"]))
+    line(
+        name,
+        ms(read),
+        ms(own["read"]),
+        times(read / own["read"]),
+        ms(write),
+        ms(own["write"]),
+        times(write / own["write"]),
+    )
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in (headline, shapes, families, scaling, operations, fits, mclust, table)}
+    suites = {
+        suite.__name__: suite
+        for suite in (headline, shapes, families, scaling, operations, fits, mclust, table)
+    }
     listing = "\n".join(f"  {name:12}{suite.__doc__}" for name, suite in suites.items())
-    parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: headline")
-    parser.add_argument("--fit", nargs="+", default=[], metavar="CSV:K", help="compare default fits on these files")
+    parser.add_argument(
+        "--fit", nargs="+", default=[], metavar="CSV:K", help="compare default fits on these files"
+    )
     options = parser.parse_args()
     if unknown := set(options.suites) - set(suites):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")

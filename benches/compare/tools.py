@@ -48,15 +48,21 @@ def per_step(seconds_for: Callable[[int], float]) -> float:
 def output(*words: object, text: str = "", threads: int = 0) -> str:
     environment = os.environ | ({"RAYON_NUM_THREADS": str(threads)} if threads else {})
     command = [str(word) for word in words]
-    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True, env=environment).stdout
+    return subprocess.run(
+        command, input=text, stdout=subprocess.PIPE, text=True, check=True, env=environment
+    ).stdout
 
 
-def ours(task: str, data: Array | Path, model: dict[str, Any], threads: int = 0, **job: Any) -> dict[str, float]:
+def ours(
+    task: str, data: Array | Path, model: dict[str, Any], threads: int = 0, **job: Any
+) -> dict[str, float]:
     if not isinstance(data, Path):
         np.save(PEERS / "rows.npy", data)
         data = PEERS / "rows.npy"
     text = json.dumps({"task": task, "data": str(data), "model": model, **job})
-    result: dict[str, float] = json.loads(output(ROOT / "target/release/em-benches", text=text, threads=threads))
+    result: dict[str, float] = json.loads(
+        output(ROOT / "target/release/em-benches", text=text, threads=threads)
+    )
     return result
 
 
@@ -66,7 +72,9 @@ def em(load: Workload, **options: Any) -> Timing:
 
 
 def scikit_learn_model(load: Workload, **settings: Any) -> GaussianMixture:
-    return GaussianMixture(load.k, covariance_type=load.family.replace("diagonal", "diag"), random_state=0, **settings)
+    return GaussianMixture(
+        load.k, covariance_type=load.family.replace("diagonal", "diag"), random_state=0, **settings
+    )
 
 
 def scikit_learn_from_start(load: Workload, steps: int) -> GaussianMixture:
@@ -76,7 +84,11 @@ def scikit_learn_from_start(load: Workload, steps: int) -> GaussianMixture:
         "diagonal": np.ones((load.k, load.d)),
         "spherical": np.ones(load.k),
     }
-    start = {"weights_init": [1 / load.k] * load.k, "means_init": load.start, "precisions_init": precisions[load.family]}
+    start = {
+        "weights_init": [1 / load.k] * load.k,
+        "means_init": load.start,
+        "precisions_init": precisions[load.family],
+    }
     return scikit_learn_model(load, tol=0, reg_covar=0, max_iter=steps, **start).fit(load.rows)
 
 
@@ -90,7 +102,9 @@ def armadillo(load: Workload) -> Timing:
     load.start.tofile(PEERS / "means.f64")
 
     def run(steps: int) -> list[float]:
-        words = output(PEERS / "armadillo", load.family, PEERS / "rows.f64", PEERS / "means.f64", load.d, steps)
+        words = output(
+            PEERS / "armadillo", load.family, PEERS / "rows.f64", PEERS / "means.f64", load.d, steps
+        )
         return [float(word) for word in words.split()]
 
     # It stops early on separate groups, so the short run is one step.

@@ -45,7 +45,7 @@ struct Panel {
 }
 
 /// Groups whose tables stay in the first-level cache while a block goes by.
-const BATCH: usize = 6;
+const BATCH: usize = 4;
 
 /// For each batch of groups, each row's table entry in each group.
 struct Codes(Vec<Vec<u32>>);
@@ -65,7 +65,7 @@ impl<'a> Lookup<'a> {
 impl Tables {
     fn new(levels: &[usize], log_probabilities: &[&[f64]], extra: usize) -> Self {
         // Large codes save look-ups, but the tables of a wide row must stay in the cache.
-        let most = if levels.len() <= 64 { 256 } else { 32 };
+        let most = if levels.len() <= 64 { 256 } else { 64 };
         let mut groups: Vec<Group> = Vec::new();
         for (column, radix) in levels.iter().map(|levels| levels + extra).enumerate() {
             match groups.last_mut() {
