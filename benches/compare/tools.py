@@ -31,7 +31,7 @@ class Timing:
 def fastest(work: Callable[[], object]) -> float:
     """The shortest of at least two runs, unless they are long, and of as many as fit in half a second."""
     times: list[float] = []
-    while sum(times) < (0.5 if len(times) >= 2 else 4):
+    while sum(times) < (0.5 if len(times) >= 2 else 2):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -89,7 +89,9 @@ def scikit_learn_from_start(load: Workload, steps: int) -> GaussianMixture:
         "means_init": load.start,
         "precisions_init": precisions[load.family],
     }
-    return scikit_learn_model(load, tol=0, reg_covar=0, max_iter=steps, **start).fit(load.rows)
+    # The cheapest initialisation, since the start overrides it.
+    settings = {"init_params": "random_from_data", "tol": 0, "reg_covar": 0, "max_iter": steps}
+    return scikit_learn_model(load, **settings, **start).fit(load.rows)
 
 
 def scikit_learn(load: Workload) -> Timing:

@@ -12,9 +12,8 @@ use em_table::{Dialect, Reader, Selection, Writer};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// The guide's plain component, exactly as it stands there.
+/// The guide's plain component, by a link to its source.
 #[expect(dead_code, reason = "the example's own `main` is not called")]
-#[path = "../../em-core/examples/exponential.rs"]
 mod exponential;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -119,7 +118,7 @@ fn run<F: Real>(job: &Job, rows: Rows<F>) -> Result<Value> {
     })
 }
 
-/// The shortest of at least three runs, and of as many as fit in half a second, with the last result.
+/// The shortest of at least three runs, unless they are long, and of as many as fit in half a second, with the last result.
 fn fastest<T, E: Into<Box<dyn Error>>>(
     mut work: impl FnMut() -> std::result::Result<T, E>,
 ) -> Result<(f64, T)> {
@@ -128,7 +127,7 @@ fn fastest<T, E: Into<Box<dyn Error>>>(
         let start = Instant::now();
         let result = black_box(work().map_err(Into::into)?);
         best = best.min(start.elapsed().as_secs_f64());
-        if began.elapsed().as_secs_f64() > if run >= 3 { 0.5 } else { 10.0 } {
+        if began.elapsed().as_secs_f64() > if run >= 3 { 0.5 } else { 3.0 } {
             return Ok((best, result));
         }
     }

@@ -10,6 +10,9 @@ use crate::random::{Random, stream};
 use crate::simd::{self, Select, Simd, SimdBase, SimdFloat, Vector, load, splat, store};
 use crate::{BLOCK_ROWS, Block, Dataset, Error, Real, Result, Rows, for_tiles, vectorized};
 
+/// The multiply-adds that seeding may take.
+const SEEDING_WORK: usize = 1 << 30;
+
 /// The result of [`kmeans`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct KMeans {
@@ -62,6 +65,13 @@ pub(crate) fn random_centres<F: Real>(points: &Dataset<F>, k: usize, random: &mu
 /// k-means++: each centre is the best of a few rows drawn by weight × squared distance to the others.
 pub(crate) fn spread_centres<F: Real>(points: &Dataset<F>, k: usize, random: &mut Random) -> Vec<F> {
     let tries = 2 + (k as f64).ln() as usize;
+    // Seeding reads the rows k × tries times, so a large job seeds on a random part of them.
+    let enough = (SEEDING_WORK / (k * tries * points.n_columns())).max(16 * k);
+    if points.n_rows() > 2 * enough {
+        let part = (0..points.n_rows()).filter(|_| random.random_range(0..points.n_rows()) < enough);
+        let part = points.subset(&part.map(|row| (row, points.weight(row))).collect::<Vec<_>>());
+        return spread_centres(&part, k, random);
+    }
     let mut centres = random_centres(points, 1, random);
     let mut costs = costs_with(points, &centres, None);
     for _ in 1..k {

@@ -47,8 +47,16 @@ struct Panel {
 /// Groups whose tables stay in the first-level cache while a block goes by.
 const BATCH: usize = 4;
 
-/// For each batch of groups, each row's table entry in each group.
-struct Codes(Vec<Vec<u32>>);
+/// For each batch of groups, each row's table entry in each group, and the number of groups.
+struct Codes(Vec<[u32; BATCH]>, usize);
+
+impl Codes {
+    /// Each batch of `n` rows, with its number of groups.
+    #[inline(always)]
+    fn batches(&self, n: usize) -> impl Iterator<Item = (&[[u32; BATCH]], usize)> {
+        self.0.chunks_exact(n).enumerate().map(|(index, batch)| (batch, BATCH.min(self.1 - index * BATCH)))
+    }
+}
 
 impl<'a> Lookup<'a> {
     /// A kernel for components with these finite `log_probabilities` of each level of each column.
@@ -87,8 +95,7 @@ impl Tables {
     }
 
     fn encode<F: Real>(groups: &[Group], extra: usize, levels: &[usize], rows: &Block<F>) -> Codes {
-        let mut codes: Vec<_> =
-            groups.chunks(BATCH).map(|batch| vec![0; batch.len() * rows.n_rows()]).collect();
+        let mut codes = vec![[0; BATCH]; groups.len().div_ceil(BATCH) * rows.n_rows()];
         let mut packed = [F::zero(); BLOCK_ROWS];
         for (index, group) in groups.iter().enumerate() {
             packed.fill(F::zero());
@@ -98,13 +105,13 @@ impl Tables {
                     code * radix + if x.is_nan() { missing } else { x }
                 });
             }
-            let batch = &mut codes[index / BATCH];
-            let width = batch.len() / rows.n_rows();
-            for (code, packed) in batch[index % BATCH..].iter_mut().step_by(width).zip(&packed) {
-                *code = group.entries.start as u32 + packed.wide() as u32;
+            for (codes, packed) in
+                codes[index / BATCH * rows.n_rows()..].iter_mut().zip(&packed[..rows.n_rows()])
+            {
+                codes[index % BATCH] = group.entries.start as u32 + packed.wide() as u32;
             }
         }
-        Codes(codes)
+        Codes(codes, groups.len())
     }
 
     /// Hands `work` each panel with the codes of `rows`.
@@ -129,7 +136,9 @@ macro_rules! with_width {
     ($panel:ident.$method:ident($($argument:expr),*)) => {
         match $panel.width {
             4 => vectorized!(_ => $panel.$method::<4, _>($($argument),*)),
+            6 => vectorized!(_ => $panel.$method::<6, _>($($argument),*)),
             8 => vectorized!(_ => $panel.$method::<8, _>($($argument),*)),
+            10 => vectorized!(_ => $panel.$method::<10, _>($($argument),*)),
             12 => vectorized!(_ => $panel.$method::<12, _>($($argument),*)),
             _ => vectorized!(_ => $panel.$method::<PANEL, _>($($argument),*)),
         }
@@ -144,7 +153,7 @@ impl Panel {
         log_probabilities: &[&[f64]],
         extra: usize,
     ) -> Self {
-        let width = components.len().next_multiple_of(4);
+        let width = [4, 6, 8, 10, 12].into_iter().find(|&width| width >= components.len()).unwrap_or(PANEL);
         let len = width * groups.last().map_or(0, |group| group.entries.end);
         let mut table = Aligned::zeros(len);
         let mut first_level = 0;
@@ -173,10 +182,10 @@ impl Panel {
     fn look_up<const W: usize, F: Real>(&self, codes: &Codes, n: usize, out: &mut [F]) {
         let table = self.log_densities.as_chunks::<W>().0;
         let mut totals = Lines([[0.0; W]; BLOCK_ROWS]);
-        for batch in &codes.0 {
-            for (total, codes) in totals.0.iter_mut().zip(batch.chunks_exact(batch.len() / n)) {
+        for (batch, groups) in codes.batches(n) {
+            for (total, codes) in totals.0.iter_mut().zip(batch) {
                 let mut sum = *total;
-                codes.iter().for_each(|&code| add(&mut sum, &table[code as usize]));
+                codes.iter().take(groups).for_each(|&code| add(&mut sum, &table[code as usize]));
                 *total = sum;
             }
         }
@@ -192,9 +201,9 @@ impl Panel {
         for (j, weights) in weights.chunks_exact(n).skip(self.components.start).take(W).enumerate() {
             shares.0.iter_mut().zip(weights).for_each(|(row, weight)| row[j] = weight.wide());
         }
-        for batch in &codes.0 {
-            for (&shares, codes) in shares.0.iter().zip(batch.chunks_exact(batch.len() / n)) {
-                codes.iter().for_each(|&code| add(&mut histogram[code as usize], &shares));
+        for (batch, groups) in codes.batches(n) {
+            for (&shares, codes) in shares.0.iter().zip(batch) {
+                codes.iter().take(groups).for_each(|&code| add(&mut histogram[code as usize], &shares));
             }
         }
     }

@@ -66,6 +66,8 @@ pub(crate) struct Search<'a, Fam: Family> {
     spent: usize,
     starts: usize,
     rounds: usize,
+    /// Whether each component of the best run has a clear group of its own.
+    clear: bool,
     interrupted: bool,
 }
 
@@ -92,6 +94,7 @@ impl<'a, Fam: Family> Search<'a, Fam> {
             spent: 0,
             starts: 0,
             rounds: 0,
+            clear: false,
             interrupted: false,
         })
     }
@@ -132,6 +135,9 @@ impl<'a, Fam: Family> Search<'a, Fam> {
         let exact = survey.is_whole() && survey.summary.epsilon == f64::EPSILON;
         let mut run = if exact { Run::clone(&best.run) } else { problem.begin(best.run.at.mixture, data)? };
         run.passes = if exact { 0 } else { run.passes } + if survey.is_whole() { self.spent } else { 0 };
+        if kind.is_none() && !survey.is_whole() && !self.clear && !self.interrupted {
+            run = refocus::challenge(problem, run, data)?;
+        }
         run.stop = self.interrupted.then_some(Stop::Interrupted);
         self.maxima.sort_by(|a, b| b.regular.cmp(&a.regular).then(b.objective.total_cmp(&a.objective)));
         Ok(Found { run, maxima: self.maxima, refocus: kind.is_none() && !survey.is_whole() })
@@ -142,9 +148,16 @@ impl<'a, Fam: Family> Search<'a, Fam> {
         let mut polished = None;
         loop {
             self.race();
+            // Among groups that overlap heavily, moves on a sample would only chase its noise.
+            if !self.problem.survey.is_whole() && self.best.as_ref().is_some_and(|best| is_blurred(&best.run))
+            {
+                self.show(observer);
+                return;
+            }
             let objective = |search: &Self| search.best.as_ref().map(Ranked::objective);
             if objective(self) != polished {
-                if self.polish(observer) && self.problem.em.effort <= 1.0 {
+                self.clear = self.polish(observer);
+                if self.clear && self.problem.em.effort <= 1.0 {
                     return;
                 }
                 polished = objective(self);
@@ -179,6 +192,11 @@ impl<'a, Fam: Family> Search<'a, Fam> {
     fn race(&mut self) {
         let widest = if self.problem.em.k > FEW && self.starts == 0 { FIELD / 4 } else { FIELD };
         let field = (self.budget.saturating_sub(self.spent) / (6 * SPRINT)).clamp(2, widest) & !1;
+        if self.budget < 2 * SPRINT && self.starts == 0 {
+            let runs = self.launch(1, Kind::cycle);
+            self.finish(runs, 2);
+            return;
+        }
         let runs = self.launch(field, Kind::cycle);
         let mut runners = self.advance(runs, SPRINT);
         if self.budget < 100 * FIELD {
@@ -277,6 +295,11 @@ impl<'a, Fam: Family> Search<'a, Fam> {
         self.interrupted |= self.problem.em.is_stopped();
         !self.interrupted
     }
+}
+
+/// Whether a typical row is under 60% sure of its component.
+fn is_blurred<C>(run: &Run<C>) -> bool {
+    run.at.statistics.doubt > 0.5 * run.at.statistics.weight()
 }
 
 /// A gain in log-likelihood that one more component seldom makes by chance.

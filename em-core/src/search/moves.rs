@@ -127,8 +127,14 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
             overlapping(if thorough { k } else { 2 }).filter_map(|pair| self.divide(pair, 2)).collect();
 
         let best_split = splits.first().map_or(0.0, |split| split.gain.max(0.0));
-        let is_close = merges.first().is_some_and(|merge| -merge.gain < 4.0 * best_split + 8.0 * significant);
-        if k > super::FEW && is_close {
+        let each = self.current.run.at.statistics.weight() / k as f64;
+        let is_close = merges
+            .first()
+            .is_some_and(|merge| -merge.gain < 4.0 * best_split + 8.0 * significant + 0.4 * each);
+        // While a plain split pays well for a merge, finer prices can wait for a later round.
+        let is_obvious =
+            merges.first().is_some_and(|merge| best_split > 4.0 * significant - 4.0 * merge.gain);
+        if k > super::FEW && is_close && !is_obvious {
             // A group that several components share shows in the rows of none alone.
             let tangles = self.neighbours.tangles(1 + k / 12, self.ground);
             let shared = overlapping(1 + k / 4).chain(tangles.par_iter().map(Vec::as_slice));

@@ -11,7 +11,7 @@ pub(super) type Members = Vec<(usize, f64)>;
 
 pub(super) struct Neighbours {
     members: Vec<Members>,
-    /// For each component, the others that come second on its rows, the most frequent first.
+    /// For each component, the others that come second on its rows, those that share most first.
     runners_up: Vec<Vec<usize>>,
 }
 
@@ -32,8 +32,10 @@ impl Neighbours {
         });
         let runners_up = |(j, rows): (usize, &Members)| {
             let mut votes = vec![0.0; k];
-            for &(row, weight) in rows {
-                votes[places[row][usize::from(places[row][0] == j)]] += weight;
+            for &(row, share) in rows {
+                // A row counts by how much of it is shared, and a little in any case.
+                votes[places[row][usize::from(places[row][0] == j)]] +=
+                    share * (1.001 - share / data.weight(row));
             }
             // A component with no rows can go with any other.
             votes[(j + 1) % k] += f64::from(rows.is_empty());

@@ -8,19 +8,19 @@ use crate::fit::Ranked;
 use crate::{Family, Flaw, Observer};
 
 impl<Fam: Family> Search<'_, Fam> {
-    /// Moves components while that helps. Returns whether every move is far from helping, as it is
-    /// when each component has a clear group of its own.
+    /// Moves components while that helps. Returns whether every move is so far from helping that
+    /// more starts are not worth their cost, as when each component has a clear group of its own.
     pub(super) fn polish(&mut self, observer: &mut Observer<Fam::Component>) -> bool {
         let (problem, k) = (self.problem, self.problem.em.k);
         let Some(mut current) = self.best.clone() else { return false };
         let significant = significance(problem) * self.ground.unit;
         let patience = if problem.survey.is_whole() {
-            (problem.em.effort * (k as f64 / 2.0).min(6.0)).ceil() as usize
+            (problem.em.effort * if k > FEW { 14.0 } else { k as f64 / 2.0 }).ceil() as usize
         } else {
             1
         };
         let mut failures = 0;
-        for _ in 0..40 + k {
+        for _ in 0..60 + k {
             let moves = Pricer::new(problem, &self.ground, &current, self.rounds, false)
                 .moves(k <= FEW || failures % 2 == 1);
             self.rounds += 1;
@@ -28,17 +28,23 @@ impl<Fam: Family> Search<'_, Fam> {
             // Each round that fails lowers the loss from which a move is still worth a trial.
             if k > FEW
                 && current.flaws.is_empty()
-                && Move::are_hopeless(&moves, significant / (1.0 + failures as f64 / 2.0))
+                && Move::are_hopeless(&moves, significant / (1.0 + failures as f64 / 8.0))
             {
-                return true;
+                return Move::are_hopeless(&moves, 3.0 * significant)
+                    || 2 * self.spent > self.budget
+                    || !problem.survey.is_whole();
             }
             // Beyond the budget, only a gain that chance cannot explain is pursued.
             let spare = self.spent < self.move_budget;
             let least = if spare { self.tolerance } else { significant };
             let worthwhile = |next: &Move<_>| spare || next.promise > least || !current.flaws.is_empty();
             let trials =
-                Move::trials(moves, least).enumerate().filter(|&(rank, _)| rank == 0 || rank > failures);
-            let trials = trials.map(|(_, next)| next).take(2).filter(worthwhile).collect();
+                Move::trials(moves, least).enumerate().filter(|&(rank, _)| rank == 0 || rank > failures % 7);
+            let trials = trials
+                .map(|(_, next)| next)
+                .take(if spare || self.budget >= 4 * SPRINT { 2 } else { 1 })
+                .filter(worthwhile)
+                .collect();
             let finished = self.try_moves(&current, trials, spare);
 
             // A run that leaps ahead with a flaw is followed, since the next move may mend that.
@@ -75,6 +81,7 @@ impl<Fam: Family> Search<'_, Fam> {
             |next: Move<_>| problem.begin(next.apply(&current.run.at.mixture, &problem.em.fixed), data);
         let (sprint, stride, doubt) = match spare {
             true => (SPRINT, self.stride().max(2 * SPRINT), significance(problem) * self.ground.unit),
+            false if self.budget < 4 * SPRINT => (1, 0, 0.0),
             false => (SPRINT / 2, SPRINT / 2, 0.0),
         };
         let mut runners = self.advance(moves.into_par_iter().map(begin).collect(), sprint);

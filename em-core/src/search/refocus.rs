@@ -1,16 +1,48 @@
 //! A second look, on all rows, for what the search's sample was too small to show.
 
 use super::moves::{Move, Pricer};
-use super::{Ground, significance};
+use super::{Ground, Kind, is_blurred, significance};
 use crate::fit::{Goal, Problem, Ranked, Run};
-use crate::random::subseed;
+use crate::random::{stream, subseed};
 use crate::{Draw, Error, Family, Observer, Result, Source, Stop};
 
 /// The most cells of the second sample, unless the first is nearly as large.
 const MOST_CELLS: f64 = 1e6;
 
-/// The most passes that a run takes before moves are priced.
+/// The most passes that a run takes before moves are priced, unless its groups overlap heavily.
 const SETTLING: usize = 12;
+
+/// The better, after a few steps on all rows, of `run` and a k-means start on a larger sample. Where
+/// groups overlap heavily, the best run on a small sample has fitted its noise and is slow to forget it.
+pub(super) fn challenge<Fam: Family>(
+    problem: &Problem<Fam>,
+    run: Run<Fam::Component>,
+    data: &dyn Source<Fam::Component>,
+) -> Result<Run<Fam::Component>> {
+    let (summary, k, seed) = (&problem.survey.summary, problem.em.k, problem.em.seed);
+    let rows = (MOST_CELLS / summary.columns.len() as f64).min(16.0 * problem.survey.sample.n_rows() as f64);
+    let rate = problem.survey.rate.max(rows / summary.weight);
+    let ground = Ground::new(
+        problem,
+        data.sample(&Draw { rate, seed: !seed, surprising: None })?.pack()?,
+        problem.survey.unit,
+    )?;
+    let start =
+        problem.estimate_groups(&ground, &ground.partition(Kind::Settled, k, &mut stream(!seed, 0)), k);
+    let mut runs = Vec::new();
+    for run in [Ok(run), start.and_then(|start| problem.begin(start, data))] {
+        match run.and_then(|mut run| problem.climb(&mut run, data, Goal::rough(0.0, 2)).map(|()| run)) {
+            Ok(run) => runs.push(problem.rank(run, &problem.survey.sample, summary.unit())),
+            Err(error) if runs.is_empty() || matches!(error, Error::Source(_)) => return Err(error),
+            Err(_) => {}
+        }
+    }
+    let passes = runs.iter().map(|ranked| ranked.run.passes).sum();
+    Ranked::sort(&mut runs);
+    let mut run = runs.swap_remove(0).run;
+    run.passes = passes;
+    Ok(run)
+}
 
 /// Moves components of `run` while that helps. Moves are priced on a sample that favours small
 /// components and rows that are poorly explained, and are judged on all rows.
@@ -28,7 +60,8 @@ pub(crate) fn refocus<Fam: Family>(
         .max(2.0 * survey.rate);
     let mut failures = 0;
     for round in 0..problem.em.k + 4 {
-        problem.climb_observed(&mut run, data, Goal::rough(significant, SETTLING), observer)?;
+        let settling = if is_blurred(&run) { 8 * SETTLING } else { SETTLING };
+        problem.climb_observed(&mut run, data, Goal::rough(significant, settling), observer)?;
         if run.stop == Some(Stop::Interrupted) {
             break;
         }

@@ -17,7 +17,9 @@ use crate::{Cutoff, Dataset, Family, Mixture, Result, Rows, Source};
 pub(crate) enum Kind {
     /// k-means++ and Lloyd's steps.
     KMeans,
-    /// The same on decorrelated coordinates, which sees across long thin groups.
+    /// The same with many more steps, for groups that overlap.
+    Settled,
+    /// k-means on decorrelated coordinates, which sees across long thin groups.
     Whitened,
     /// Around random rows.
     RandomRows,
@@ -80,12 +82,15 @@ impl Ground {
 
     /// A group below `k` for each row.
     pub fn partition(&self, kind: Kind, k: usize, random: &mut Random) -> Vec<usize> {
+        // On a large job, moves mend what k-means misses for less than more steps would cost.
+        let steps = ((1 << 31) / (self.points.n_rows() * self.points.n_columns() * k).max(1)).clamp(2, 10);
         let k_means = |points: &Dataset<f32>, random: &mut Random| {
-            lloyd(points, &mut spread_centres(points, k, random), 10, 5e-3)
+            lloyd(points, &mut spread_centres(points, k, random), steps, 5e-3)
         };
         match kind {
             _ if k == 1 => vec![0; self.data.n_rows()],
             Kind::KMeans => k_means(&self.points, random),
+            Kind::Settled => lloyd(&self.points, &mut spread_centres(&self.points, k, random), 30, 1e-4),
             Kind::Whitened => k_means(self.whitened(), random),
             Kind::RandomRows => lloyd(&self.points, &mut random_centres(&self.points, k, random), 0, 0.0),
             Kind::Projected => {

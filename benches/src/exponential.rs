@@ -1,0 +1,1 @@
+../../em-core/examples/exponential.rs
