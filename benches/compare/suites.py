@@ -97,7 +97,7 @@ def families() -> None:
 def scaling() -> None:
     """em against itself: f32, one thread, ten times the rows, missing cells."""
     header(SHAPE, "f64 over f32", "One thread over two", "Ten times the rows")
-    for family, n, d, k, gap in (HEADLINE[index] for index in (1, 2, 4, 6, 9)):
+    for family, n, d, k, gap in (HEADLINE[index] for index in (1, 2, 6, 9)):
         load = Workload(family, n, d, k, gap)
         base = tools.em(load, threads=2).seconds
         narrow, alone = tools.em(load, threads=2, f32=True).seconds, tools.em(load, threads=1).seconds

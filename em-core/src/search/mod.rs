@@ -88,7 +88,7 @@ impl<'a, Fam: Family> Search<'a, Fam> {
             maxima: Vec::new(),
             failure: None,
             tolerance: survey.unit
-                * (2e-7 * rows * (k * width) as f64).clamp(5e-3, 0.05 * (k * width) as f64),
+                * (2e-7 * rows * (k * width) as f64).min(0.05 * (k * width) as f64).max(5e-3),
             budget: (problem.em.effort * allowance / pass_cost) as usize,
             move_budget: (problem.em.effort * for_moves.max(allowance / pass_cost)) as usize,
             spent: 0,
