@@ -50,11 +50,11 @@ def compare(frame: DataFrame, k: int, steps: int) -> None:
     each = iteration(lambda n: ours(init_params="kmeans", accelerate=False, tol=0, max_iter=n))
     whole = ours()
     their_each = iteration(lambda n: theirs(tol=0, maxIter=n))
-    their_whole = theirs()
     print(
         f"an iteration   em {each:.2f} s   MLlib {their_each:.2f} s   ratio {their_each / each:.1f}",
         flush=True,
     )
+    their_whole = theirs()
     for name, (seconds, passes, likelihood) in (("em", whole), ("MLlib", their_whole)):
         print(f"{name:14} {seconds:.1f} s   {passes} passes   log-likelihood {likelihood:.2f}")
     # Both stop a little short of a maximum, so two fits at the same one differ by up to about 1.
