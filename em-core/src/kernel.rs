@@ -1,8 +1,12 @@
 //! The E-step's view of all components at once.
 
 use crate::data::padded;
+pub use crate::pass::{Pair, Stretch};
 use crate::simd::{Simd, SimdBase, SimdMask, Vector, with_scratch};
-use crate::{BLOCK_ROWS, Block, MixtureComponent, Real, vectorized};
+use crate::{BLOCK_ROWS, Block, MixtureComponent, Real, Result, vectorized};
+
+/// Under this many sums, gathering a component's rows costs more than it saves.
+pub(crate) const FEW_STATISTICS: usize = 12;
 
 /// Evaluates and tallies every component of a mixture on a run of blocks, on one thread.
 ///
@@ -23,6 +27,17 @@ pub trait Kernel<F> {
 
     /// The sums of each component, one after another.
     fn finish(self: Box<Self>) -> Vec<f64>;
+
+    /// The whole E-step of a `stretch` with no labels or noise, up to [`finish`](Self::finish).
+    /// Replace it if there is a shorter way than every density of one block after another. The sums
+    /// may differ from the plain ones only in what the family's M-step ignores.
+    fn expect(mut self: Box<Self>, stretch: &mut Stretch<F>) -> Result<Vec<f64>>
+    where
+        F: Real,
+    {
+        stretch.complete(&mut *self)?;
+        Ok(self.finish())
+    }
 }
 
 /// The default [`Kernel`]: it asks each component in turn.
@@ -41,6 +56,34 @@ impl<'a, C: MixtureComponent> Separate<'a, C> {
             sums: vec![0.0; components.len() * components[0].n_statistics()],
         }
     }
+
+    /// As it is iterated, accumulates the components that have weight on few rows, and yields the
+    /// others that have any. The arguments are those of [`Kernel::accumulate`].
+    pub fn gather<'b, F: Real>(
+        &'b mut self,
+        rows: &'b Block<F>,
+        weights: &'b [F],
+        counts: &'b [f64],
+    ) -> impl Iterator<Item = Dense<'b, C, F>> {
+        let (n, width, mut rest) = (rows.n_rows(), self.components[0].n_statistics(), &mut self.sums[..]);
+        self.components.iter().enumerate().filter_map(move |(index, &component)| {
+            let (weights, sums) = (&weights[index * n..][..n], rest.split_off_mut(..width)?);
+            let is_dense = counts[index] > 0.0 && !accumulate_sparse(component, rows, weights, sums);
+            is_dense.then_some(Dense { index, component, weights, sums })
+        })
+    }
+}
+
+/// A component that has weight on many rows of a block.
+pub struct Dense<'a, C, F> {
+    /// Its place in the mixture.
+    pub index: usize,
+    /// The component.
+    pub component: &'a C,
+    /// Its weight on each row.
+    pub weights: &'a [F],
+    /// The sums that are yet to be added to.
+    pub sums: &'a mut [f64],
 }
 
 impl<F: Real, C: MixtureComponent> Kernel<F> for Separate<'_, C> {
@@ -51,13 +94,8 @@ impl<F: Real, C: MixtureComponent> Kernel<F> for Separate<'_, C> {
     }
 
     fn accumulate(&mut self, rows: &Block<F>, weights: &[F], counts: &[f64]) {
-        let width = self.sums.len() / self.components.len();
-        for (j, weights) in weights.chunks_exact(rows.n_rows()).enumerate().filter(|&(j, _)| counts[j] > 0.0)
-        {
-            let (component, sums) = (self.components[j], &mut self.sums[j * width..][..width]);
-            if !accumulate_sparse(component, rows, weights, sums) {
-                component.accumulate(rows, weights, sums);
-            }
+        for Dense { component, weights, sums, .. } in self.gather(rows, weights, counts) {
+            component.accumulate(rows, weights, sums);
         }
     }
 
@@ -67,18 +105,22 @@ impl<F: Real, C: MixtureComponent> Kernel<F> for Separate<'_, C> {
 }
 
 /// If few rows have any weight, gathers them into a short block, accumulates that and returns true.
+#[inline]
 pub fn accumulate_sparse<F: Real>(
     component: &impl MixtureComponent,
     rows: &Block<F>,
     weights: &[F],
     sums: &mut [f64],
 ) -> bool {
+    if sums.len() < FEW_STATISTICS {
+        return false;
+    }
     // Moving a cell costs about as much as eight vector lanes of arithmetic.
     let most = (rows.n_rows() * sums.len() / (8 * rows.n_columns() + 8)).min(rows.n_rows() / 2);
     let mut chosen = [0; BLOCK_ROWS];
-    let found =
-        (sums.len() >= 12).then(|| vectorized!(simd => weighted_rows(simd, weights, &mut chosen, most)));
-    let Some(count) = found.flatten() else { return false };
+    let Some(count) = vectorized!(simd => weighted_rows(simd, weights, &mut chosen, most)) else {
+        return false;
+    };
     if count == 0 {
         return true;
     }

@@ -40,5 +40,5 @@ fn halve<T: Send>(
 
 /// The fewest blocks that are worth a task of their own, when each row costs `row_cost`.
 pub(crate) fn blocks_per_task(row_cost: usize) -> usize {
-    (LEAST_WORK / (BLOCK_ROWS * row_cost.max(1))).max(8)
+    (LEAST_WORK / (BLOCK_ROWS * row_cost.max(1))).max(16)
 }

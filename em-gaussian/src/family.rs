@@ -142,6 +142,8 @@ impl Gaussian {
         };
         let mut estimates = places.iter().zip(estimates).peekable();
         let (total, shared) = (counts.iter().sum::<f64>(), self.structure.volume == Part::Equal);
+        let is_pooled = self.structure.shape == Part::Identity
+            || (self.structure == Structure::TIED && places.len() == tallies.len());
         let build = |(j, (tally, mean)): (usize, (&Tally<Normal>, Vec<f64>))| {
             let Some((_, estimate)) = estimates.next_if(|(place, _)| **place == j) else {
                 return Normal::factor(mean, tally.component.covariance.clone()).map_err(|_| SINGULAR);
@@ -152,12 +154,11 @@ impl Gaussian {
                 numerical: *numerical,
                 rows: if shared { total } else { tally.count } / unit,
             };
-            floor.build(
-                mean,
-                self.covariance(columns, estimate),
-                &tally.component.floors,
-                self.structure.is_uniform(),
-            )
+            let covariance = self.covariance(columns, estimate);
+            let mut normal =
+                floor.build(mean, covariance, &tally.component.floors, self.structure.is_uniform())?;
+            normal.is_pooled = is_pooled;
+            Ok(normal)
         };
         tallies.iter().zip(means).enumerate().map(build).collect()
     }
@@ -257,7 +258,9 @@ impl Family for Gaussian {
         let d = normal.n_columns();
         let covariance = match (&normal.covariance, self.structure.has_correlations()) {
             (Covariance::Full(_), true) | (Covariance::Spherical(_) | Covariance::Diagonal(_), false) => {
-                return Ok(normal.clone());
+                let mut normal = normal.clone();
+                normal.is_pooled = false;
+                return Ok(normal);
             }
             (diagonal, true) => {
                 self.check_size(1, d)?;

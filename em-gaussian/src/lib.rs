@@ -26,6 +26,7 @@ mod marginal;
 mod missing;
 mod normal;
 mod prior;
+mod sample;
 mod structure;
 mod sums;
 

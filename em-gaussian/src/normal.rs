@@ -3,15 +3,13 @@
 use std::f64::consts::TAU;
 use std::sync::OnceLock;
 
-use em_core::kernel::{Kernel, Separate};
-use em_core::random::Random;
+use em_core::kernel::Kernel;
 use em_core::simd::Coefficients;
-use em_core::{Block, Degenerate, Error, MixtureComponent, Parameter, Place, Real, Result, Sample};
+use em_core::{Block, Degenerate, Error, MixtureComponent, Parameter, Place, Real, Result};
 use nalgebra::DMatrix;
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
+use crate::sample::Root;
 use crate::{Covariance, kernels, missing, sums};
 
 /// The density (2π)^(−d/2) |Σ|^(−1/2) exp(−½ (x − μ)ᵀ Σ⁻¹ (x − μ)).
@@ -40,8 +38,12 @@ pub struct Normal {
     pub(crate) whitening: DMatrix<f64>,
     /// The floor under each column's variance given the earlier columns; empty if none has collapsed.
     pub(crate) floors: Vec<f64>,
-    inverse: OnceLock<DMatrix<f64>>,
-    root: OnceLock<DMatrix<f64>>,
+    /// Whether its family's M-step reads only a total of the second moments: over the columns of a
+    /// spherical covariance, or over the components that share a full one.
+    pub(crate) is_pooled: bool,
+    inverse: OnceLock<Box<DMatrix<f64>>>,
+    /// What [`Sample`](em_core::Sample) needs.
+    pub(crate) root: OnceLock<Box<Root>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,16 +111,10 @@ impl Normal {
         let (precision, whitening, log_determinant): (Vec<f64>, _, f64) = match &covariance {
             Covariance::Full(matrix) => {
                 let Some(cholesky) = matrix.clone().cholesky() else { return Err((mean, covariance)) };
-                let (root, mut whitening) = (cholesky.l_dirty(), DMatrix::identity(d, d));
-                for j in 0..d {
-                    let mut column = whitening.view_mut((j, j), (d - j, 1));
-                    root.view((j, j), (d - j, d - j)).solve_lower_triangular_unchecked_mut(&mut column);
-                }
-                (
-                    kernels::pack_whitening(&whitening),
-                    whitening,
-                    2.0 * log_product((0..d).map(|i| root[(i, i)])),
-                )
+                let mut whitening = cholesky.unpack();
+                let log_determinant = 2.0 * log_product((0..d).map(|i| whitening[(i, i)]));
+                invert_lower(whitening.as_mut_slice(), d);
+                (kernels::pack_whitening(&whitening), whitening, log_determinant)
             }
             _ => {
                 let variances = (0..d).map(|i| covariance.get(i, i));
@@ -135,9 +131,15 @@ impl Normal {
             log_peak: -0.5 * (d as f64 * TAU.ln() + log_determinant),
             whitening,
             floors: Vec::new(),
+            is_pooled: false,
             inverse: OnceLock::new(),
             root: OnceLock::new(),
         })
+    }
+
+    /// The same covariance about another mean.
+    pub(crate) fn moved_to(&self, mean: Vec<f64>) -> Self {
+        Self { mean: mean.into(), ..self.clone() }
     }
 
     /// The variance of a column given the earlier ones.
@@ -151,7 +153,7 @@ impl Normal {
 
     /// Σ⁻¹, for a full covariance.
     pub(crate) fn inverse(&self) -> &DMatrix<f64> {
-        self.inverse.get_or_init(|| self.whitening.transpose() * &self.whitening)
+        self.inverse.get_or_init(|| Box::new(self.whitening.transpose() * &self.whitening))
     }
 
     /// Writes each row's squared Mahalanobis distance, over its observed cells.
@@ -196,6 +198,20 @@ impl Normal {
             gap.add_covariance(self, weights, sums)
         });
     }
+}
+
+/// Inverts a lower triangular matrix of `d` columns in place, from the last column to the first.
+fn invert_lower(matrix: &mut [f64], d: usize) {
+    em_core::vectorized!(_ => for j in (0..d).rev() {
+        let (column, inverted) = matrix[j * d..].split_at_mut(d);
+        column[j] = column[j].recip();
+        for i in (j + 1..d).rev() {
+            let factor = -column[j] * std::mem::take(&mut column[i]);
+            for (entry, later) in column[i..].iter_mut().zip(&inverted[(i - j - 1) * d + i..]) {
+                *entry += factor * later;
+            }
+        }
+    });
 }
 
 /// ln Π values, with a logarithm only when the product nears the limits of `f64`. NaN unless all are above 0.
@@ -286,35 +302,6 @@ impl MixtureComponent for Normal {
     }
 
     fn kernel<'a, F: Real>(components: &[&'a Self]) -> Box<dyn Kernel<F> + 'a> {
-        // With few components or columns, preparing the features costs more than they save.
-        if components[0].covariance.is_full() || components[0].n_columns() <= 6 || components.len() < 5 {
-            Box::new(Separate::new(components))
-        } else {
-            Box::new(kernels::Diagonals::new::<F>(components))
-        }
-    }
-}
-
-impl Sample for Normal {
-    /// x = μ + L z.
-    fn sample(&self, random: &mut Random, row: &mut [f64]) -> Result<()> {
-        row.fill_with(|| random.sample(StandardNormal));
-        let d = row.len();
-        let root = self.root.get_or_init(|| match &self.covariance {
-            Covariance::Full(matrix) => {
-                matrix.clone().cholesky().map_or_else(|| DMatrix::zeros(d, d), |cholesky| cholesky.unpack())
-            }
-            diagonal => DMatrix::from_fn(d, 1, |i, _| diagonal.get(i, i).sqrt()),
-        });
-        if self.covariance.is_full() {
-            for (j, column) in root.as_slice().chunks_exact(d.max(1)).enumerate().rev() {
-                let z = std::mem::take(&mut row[j]);
-                row[j..].iter_mut().zip(&column[j..]).for_each(|(x, l)| *x += l * z);
-            }
-        } else {
-            row.iter_mut().zip(root.as_slice()).for_each(|(x, deviation)| *x *= deviation);
-        }
-        row.iter_mut().zip(self.mean()).for_each(|(x, mean)| *x += mean);
-        Ok(())
+        kernels::choose(components)
     }
 }

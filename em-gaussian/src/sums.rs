@@ -3,6 +3,7 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
+use em_core::simd;
 use nalgebra::DMatrix;
 
 use crate::Normal;
@@ -30,7 +31,7 @@ impl Moments {
     /// mean then cannot pass for a collapse.
     pub fn new(normal: &Normal, mass: f64, sums: &[f64], full: bool, epsilon: Option<f64>) -> Self {
         let shift = |i: usize| sums[i] / mass;
-        let mut scatter = Self::about_own_mean(normal, sums, full).scatter;
+        let mut scatter = scatter(normal, sums, full);
         let (d, kept) = (normal.mean.len(), 1.0 - 16.0 * epsilon.unwrap_or(0.0));
         for i in 0..d {
             scatter[(i, if full { i } else { 0 })] -= kept * sums[i] * shift(i);
@@ -44,12 +45,17 @@ impl Moments {
 
     /// The moments when the mean stays where it is.
     pub fn about_own_mean(normal: &Normal, sums: &[f64], full: bool) -> Self {
-        let d = normal.mean.len();
-        let entry = |i: usize, j: usize| {
-            sums[if full { second(normal, i.max(j), i.min(j)) } else { second(normal, i, i) }]
-        };
-        Self { mean: normal.mean.to_vec(), scatter: DMatrix::from_fn(d, if full { d } else { 1 }, entry) }
+        Self { mean: normal.mean.to_vec(), scatter: scatter(normal, sums, full) }
     }
+}
+
+/// The second moments as a matrix, or its diagonal as a column.
+fn scatter(normal: &Normal, sums: &[f64], full: bool) -> DMatrix<f64> {
+    let d = normal.mean.len();
+    let entry = |i: usize, j: usize| {
+        sums[if full { second(normal, i.max(j), i.min(j)) } else { second(normal, i, i) }]
+    };
+    DMatrix::from_fn(d, if full { d } else { 1 }, entry)
 }
 
 /// Moves the origin of `sums` of `normal` from `from` to `to`: t becomes t + δ.
@@ -64,6 +70,38 @@ pub fn rebase(normal: &Normal, from: &[f64], to: &[f64], mass: f64, sums: &mut [
     }
 }
 
+/// Adds to `sums` statistics of tied `normals` that have the right means and the right total scatter.
+///
+/// `total` holds the statistics of all rows about `common`, and `firsts` each component's Σ w and
+/// Σ w t about it. Each gets its count × Σ, and its mixing weight's share of what is left.
+pub fn share_out<'a>(
+    normals: &[&Normal],
+    log_weights: &[f64],
+    common: &Normal,
+    mut total: Vec<f64>,
+    firsts: impl Iterator<Item = &'a [f64]>,
+    sums: &mut [f64],
+) {
+    let (d, width) = (common.mean.len(), total.len());
+    let entries = || (0..d).flat_map(|i| (0..=i).map(move |j| (i, j)));
+    let covariance: Vec<f64> = entries().map(|(i, j)| common.covariance.get(j, i)).collect();
+    let mut own = vec![0.0; width];
+    for ((normal, first), sums) in normals.iter().zip(firsts).zip(sums.chunks_exact_mut(width)) {
+        own[..d].copy_from_slice(&first[1..=d]);
+        own[d..].fill(0.0);
+        rebase(normal, &common.mean, &normal.mean, first[0], &mut own);
+        (0..d).for_each(|i| sums[i] += own[i]);
+        for (at, covariance) in (d..).zip(&covariance) {
+            sums[at] += first[0] * covariance;
+            total[at] += own[at] - first[0] * covariance;
+        }
+    }
+    for (log_weight, sums) in log_weights.iter().zip(sums.chunks_exact_mut(width)) {
+        let share = log_weight.exp();
+        simd::map(&mut sums[d..], &total[d..], |sum, left| sum + share * left);
+    }
+}
+
 /// Whitens a change in the statistics. Of whitened rows z, each zᵢ and zᵢzⱼ has variance 1, and zᵢ² has 2.
 pub fn standardize(normal: &Normal, change: &mut [f64]) {
     let d = normal.mean.len();
@@ -75,7 +113,7 @@ pub fn standardize(normal: &Normal, change: &mut [f64]) {
         return;
     }
     let whitening = &normal.whitening;
-    let scatter = Moments::about_own_mean(normal, change, true).scatter;
+    let scatter = scatter(normal, change, true);
     let scatter = whitening * (whitening * scatter).transpose();
     for i in (0..d).rev() {
         change[i] = (0..=i).map(|j| whitening[(i, j)] * change[j]).sum();

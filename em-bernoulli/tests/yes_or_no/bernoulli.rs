@@ -1,6 +1,6 @@
 use em_bernoulli::{Bernoulli, Bits};
 use em_core::conformance::Kit;
-use em_core::{Em, Error, Mixture, Notice, Result, Rows, simd};
+use em_core::{Dataset, Em, Error, Mixture, Notice, Result, Rows, simd};
 
 use crate::{GAP, assert_within};
 
@@ -34,6 +34,56 @@ fn every_shape_and_instruction_set_gives_the_plain_product() -> Result<()> {
         };
         let expected: Vec<f64> = rows.cells.chunks(d).map(plain).collect();
         simd::at_every_level(|| assert_within(&mixture.score_samples(&rows).unwrap(), &expected, 1e-12));
+    }
+    Ok(())
+}
+
+/// Short rows multiply probabilities, unless some are tiny; long rows go in convoys of blocks.
+#[test]
+fn every_kind_of_pass_gives_the_plain_sums() -> Result<()> {
+    let shapes = [
+        (5, 24, 700, 0.1),
+        (1, 3, 9, 0.1),
+        (16, 33, 300, 0.1),
+        (3, 20, 300, 1e-9),
+        (17, 9, 300, 0.1),
+        (19, 70, 5000, 0.1),
+    ];
+    for ((k, d, n, rare), gap) in shapes.into_iter().flat_map(|shape| [(shape, usize::MAX), (shape, 197)]) {
+        let rarer =
+            |bits: &Bits| Bits::new(bits.p().iter().map(|&p| if p < 0.5 { rare } else { p }).collect());
+        let truth = patterns(k, d)?;
+        let mixture = Mixture::new(
+            truth.weights().to_vec(),
+            truth.components().iter().map(rarer).collect::<Result<_>>()?,
+        )?;
+        let mut rows = truth.sample(n, 0)?;
+        rows.cells.iter_mut().step_by(gap).skip(1).for_each(|x| *x = GAP);
+        let weights: Vec<f64> = (0..n).map(|row| 1.0 + (row % 3 * (k % 2)) as f64).collect();
+
+        let (mut totals, mut counts, mut sums) = ([0.0; 2], vec![0.0; k], vec![0.0; 2 * k * d]);
+        for (row, weight) in rows.cells.chunks(d).zip(&weights) {
+            let observed = || row.iter().enumerate().filter(|(_, x)| !x.is_nan());
+            let density = |bits: &Bits| {
+                observed().map(|(i, &x)| if x == 1.0 { bits.p()[i] } else { 1.0 - bits.p()[i] }).product()
+            };
+            let densities: Vec<f64> = mixture.components().iter().map(density).collect();
+            let total: f64 = densities.iter().sum();
+            totals[0] += weight * (total / k as f64).ln();
+            totals[1] += weight * (total / densities.iter().copied().fold(0.0, f64::max)).ln();
+            for (j, density) in densities.iter().enumerate() {
+                counts[j] += weight * density / total;
+                observed().for_each(|(i, &x)| sums[2 * (j * d + i) + x as usize] += weight * density / total);
+            }
+        }
+        let data =
+            Dataset::new(if k % 2 == 0 { Rows::from(&rows) } else { Rows::from(&rows).weighted(&weights) })?;
+        simd::at_every_level(|| {
+            let found = mixture.expect(&data).unwrap();
+            assert_within(&[found.log_likelihood, found.doubt], &totals, 1e-7);
+            assert_within(&found.counts, &counts, 1e-10);
+            assert_within(&found.sums, &sums, 1e-10);
+        });
     }
     Ok(())
 }

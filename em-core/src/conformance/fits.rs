@@ -77,6 +77,19 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
             .map_err(|seen| format!("in the family's M-step, {seen}").into())
     }
 
+    /// Steps through [`Kernel::expect`](crate::kernel::Kernel::expect) and without it: it is not
+    /// used on rows that have labels, even unknown ones.
+    pub(super) fn short_cuts(&self, rows: &Samples) -> Verdict {
+        let (em, unknown) =
+            (self.em().start(Start::Model(self.truth.clone())).steps(2), vec![None; rows.components.len()]);
+        let (short, plain) = (em.fit(rows)?, em.fit(Rows::from(rows).labelled(&unknown))?);
+        let [short, plain] = [short, plain].map(|fit| fit.report.score.log_likelihood);
+        if (short - plain).abs() <= SLACK {
+            return Ok(());
+        }
+        Err(format!("two steps reach a log-likelihood of {short} by `expect`, and {plain} without").into())
+    }
+
     /// Climbs from blurred memberships, far from the maximum, and from the truth, near it.
     pub(super) fn ascent(&self, rows: &Samples) -> Verdict {
         let k = self.truth.k();

@@ -183,7 +183,7 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
             Law::Merging => bench()?.merging(),
             Law::Weights => bench()?.weights(),
             Law::Blocks => bench()?.blocks(),
-            Law::Kernel => bench()?.kernel(),
+            Law::Kernel => bench()?.kernel().and_then(|()| self.short_cuts(rows)),
             Law::Precision => bench()?.precision(),
             Law::Simd => bench()?.simd(),
             Law::Rebase => bench()?.rebase(),

@@ -22,6 +22,7 @@ pub(crate) fn padded<F>(rows: usize) -> usize {
 pub struct Block<'a, F> {
     cells: &'a [F],
     len: usize,
+    n_columns: usize,
     has_missing: bool,
     memo: Option<&'a Memo>,
     first_column: usize,
@@ -29,7 +30,7 @@ pub struct Block<'a, F> {
 
 impl<'a, F: Real> Block<'a, F> {
     pub(crate) fn new(cells: &'a [F], len: usize, has_missing: bool, memo: Option<&'a Memo>) -> Self {
-        Self { cells, len, has_missing, memo, first_column: 0 }
+        Self { cells, len, n_columns: cells.len() / len, has_missing, memo, first_column: 0 }
     }
 
     /// A block of as many rows as this one with other cells, column by column, none of them missing.
@@ -46,7 +47,7 @@ impl<'a, F: Real> Block<'a, F> {
     /// The number of columns.
     #[inline(always)]
     pub fn n_columns(&self) -> usize {
-        self.cells.len() / self.len
+        self.n_columns
     }
 
     /// All cells, one column after another.
@@ -70,7 +71,7 @@ impl<'a, F: Real> Block<'a, F> {
     /// A view of some of the columns.
     pub fn select(&self, columns: Range<usize>) -> Self {
         let cells = &self.cells[columns.start * self.len..columns.end * self.len];
-        Self { cells, first_column: self.first_column + columns.start, ..*self }
+        Self { cells, n_columns: columns.len(), first_column: self.first_column + columns.start, ..*self }
     }
 
     /// False if no cell is missing. A view of some columns answers for the whole block.

@@ -5,6 +5,9 @@ use nalgebra::{Dim, IsContiguous, Matrix, RawStorage, Scalar};
 use crate::error::same_length;
 use crate::{Error, Real, Result};
 
+/// The rows that are packed together. A block has a whole number of them.
+const TILE: usize = 8;
+
 /// Borrowed rows, with optional weights and labels. A NaN is a missing cell.
 ///
 /// Methods take `impl Into<Rows>`: a nalgebra matrix with a row for each observation, a slice of
@@ -105,18 +108,23 @@ impl<'a, F: Real> Rows<'a, F> {
     /// Writes the `chosen` rows to `block` column by column, repeating the last to fill it.
     /// Returns whether a cell is missing.
     pub(crate) fn pack(&self, chosen: &[usize], block: &mut [F]) -> Result<bool> {
-        let len = block.len() / self.n_columns;
+        let (d, len) = (self.n_columns, block.len() / self.n_columns);
         // A few rows at a time, so that the lines being read stay in the cache across the columns.
-        for (tile, rows) in chosen.chunks(32).enumerate() {
-            for (column, out) in block.chunks_exact_mut(len).enumerate() {
-                for (out, &row) in out[tile * 32..].iter_mut().zip(rows) {
-                    *out = self.cell(row, column);
+        for first in (0..len).step_by(TILE) {
+            let rows: [usize; TILE] = std::array::from_fn(|at| chosen[(first + at).min(chosen.len() - 1)]);
+            let mut write = |column: usize, cells: [F; TILE]| {
+                block[column * len + first..][..TILE].copy_from_slice(&cells)
+            };
+            let lines = match self.cells {
+                Cells::ByRow(cells) => rows.map(|row| &cells[row * d..][..d]),
+                Cells::Nested(cells) => rows.map(|row| &cells[row][..d]),
+                Cells::ByColumn(cells) => {
+                    (0..d)
+                        .for_each(|column| write(column, rows.map(|row| cells[column * self.n_rows + row])));
+                    continue;
                 }
-            }
-        }
-        for out in block.chunks_exact_mut(len) {
-            let last = out[chosen.len() - 1];
-            out[chosen.len()..].fill(last);
+            };
+            (0..d).for_each(|column| write(column, lines.map(|line| line[column])));
         }
         // Sums of squares must not overflow.
         let limit = F::max_value().sqrt() * F::of(1e-4);

@@ -1,6 +1,8 @@
 //! The shared part of families whose columns take a few values each.
 
+mod codes;
 mod lookup;
+mod panel;
 
 use std::sync::Arc;
 
@@ -97,10 +99,6 @@ impl LevelTable {
 
     /// A kernel that treats `tables`, which have the same levels, all at once.
     pub fn kernel<'a, F: Real>(tables: impl IntoIterator<Item = &'a Self>) -> Box<dyn Kernel<F> + 'a> {
-        let tables: Vec<&Self> = tables.into_iter().collect();
-        Box::new(lookup::Lookup::new(
-            tables[0].levels(),
-            tables.iter().map(|table| table.logarithms()).collect(),
-        ))
+        Box::new(lookup::Lookup::new(tables.into_iter().collect()))
     }
 }

@@ -30,22 +30,24 @@ struct Outputs<'a, F> {
 }
 
 impl<F: Real> Outputs<'_, F> {
-    fn write(&mut self, posterior: &mut Posterior<F>, live: &[f64]) {
+    /// The smallest responsibility that matters; `None` if only the largest does.
+    fn cutoff(&self) -> Option<Cutoff> {
+        let rounding = self.log_densities.is_some().then_some(Cutoff::Rounding);
+        if self.probabilities.is_empty() { rounding } else { Some(Cutoff::Underflow) }
+    }
+
+    /// Writes what is wanted of a `posterior` whose top is found.
+    fn write(&mut self, posterior: &mut Posterior<F>, live: &mut [f64]) {
         let len = posterior.top.len();
+        if let Some(out) = &mut self.components {
+            posterior.write_leaders(out);
+        }
+        let Some(cutoff) = self.cutoff() else { return };
+        posterior.share(false, cutoff, live);
         for (out, term) in self.probabilities.iter_mut().zip(posterior.terms.chunks_exact(len)) {
             vectorized!(_ => for ((out, &share), &total) in out.iter_mut().zip(term).zip(&*posterior.total) {
                 *out = share / total;
             });
-        }
-        if let Some(out) = &mut self.components {
-            // The top term's share is exactly 1. Going backwards lets the first win a tie.
-            for (j, term) in
-                posterior.terms.chunks_exact(len).enumerate().rev().filter(|&(j, _)| live[j] > 0.0)
-            {
-                vectorized!(_ => for (out, &share) in out.iter_mut().zip(term) {
-                    *out = if share >= F::one() { j } else { *out };
-                });
-            }
         }
         if let Some(out) = &mut self.log_densities {
             simd::ln(posterior.total);
@@ -166,14 +168,13 @@ impl<C: MixtureComponent> Mixture<C> {
                 self.check_block(&block).map_err(|error| error.map_row(number))?;
 
                 let mut posterior = Posterior::new(scratch, &offsets, len);
-                let cutoff =
-                    if outputs.probabilities.is_empty() { Cutoff::Rounding } else { Cutoff::Underflow };
-                posterior.evaluate(&mut *kernel, self.k(), &block, None, Some(cutoff));
-                posterior.exponentiate(cutoff, &mut live);
+                let margin = outputs.cutoff().map_or(0.0, Cutoff::margin::<F>);
+                posterior.evaluate(&mut *kernel, self.k(), &block, None, Some(margin));
+                posterior.find_top();
                 if let Some(row) = posterior.impossible_row() {
                     return Err(Error::Impossible { row: number(row) });
                 }
-                outputs.write(&mut posterior, &live);
+                outputs.write(&mut posterior, &mut live);
             }
             Ok(())
         })

@@ -28,6 +28,11 @@ impl<'a> From<&'a Samples> for Rows<'a, f64> {
     }
 }
 
+/// Clearing on one thread would take as long as drawing on several.
+fn zeros<T: Default + Clone + Send>(len: usize) -> Vec<T> {
+    rayon::iter::repeat_n(T::default(), len).with_min_len(1 << 16).collect()
+}
+
 impl<C: Sample> Mixture<C> {
     /// Draws `n` rows. One seed gives the same rows at any thread count.
     ///
@@ -42,7 +47,7 @@ impl<C: Sample> Mixture<C> {
         }
         let choice = WeightedAliasIndex::new(self.weights.clone())
             .map_err(|_| Error::unsupported("the mixture is all noise", "there is nothing to draw from"))?;
-        let (mut cells, mut components) = (vec![0.0; n * n_columns], vec![0; n]);
+        let (mut cells, mut components) = (zeros(n * n_columns), zeros(n));
         let draw = |(task, (cells, components)): (usize, (&mut [f64], &mut [usize]))| {
             let mut random = stream(seed, task as u64);
             cells.chunks_exact_mut(n_columns).zip(components).try_for_each(|(row, component)| {

@@ -1,20 +1,21 @@
-//! Bayes' rule on one block, in log space: rⱼ = exp(ln πⱼ + ln fⱼ − top) / total.
+//! Bayes' rule on one block, in log space: rⱼ = exp(ln πⱼ + ln fⱼ − base) / total.
 
 use super::Cutoff;
 use crate::data::UNLABELLED;
 use crate::kernel::Kernel;
-use crate::simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, Vector, load, math, splat, store};
+use crate::simd::{Select, Simd, SimdBase, SimdMask, Vector, load, math, splat, store};
 use crate::{BLOCK_ROWS, Block, Real, for_tiles, vectorized};
 
 /// The terms of a mixture on one block: the components, then any noise.
 pub(crate) struct Posterior<'a, F> {
-    /// A stretch for each term: its log-densities, then their exponentials, then responsibilities.
+    /// A stretch for each term: its log-densities, then its shares, then responsibilities.
     pub terms: &'a mut [F],
     /// Each row's largest ln πⱼ fⱼ.
     pub top: &'a mut [F],
-    /// Each row's Σⱼ πⱼ fⱼ / exp(top), which is at least 1.
+    /// The base of each row's shares, if that is not `top`.
+    pub base: &'a mut [F],
+    /// The sum of each row's shares, which is at least 1.
     pub total: &'a mut [F],
-    scale: &'a mut [F],
     /// ln πⱼ.
     offsets: &'a [f64],
 }
@@ -26,33 +27,33 @@ impl<'a, F: Real> Posterior<'a, F> {
 
     pub fn new(scratch: &'a mut [F], offsets: &'a [f64], rows: usize) -> Self {
         let (top, rest) = scratch.split_at_mut(rows);
+        let (base, rest) = rest.split_at_mut(rows);
         let (total, rest) = rest.split_at_mut(rows);
-        let (scale, rest) = rest.split_at_mut(rows);
-        Self { terms: &mut rest[..offsets.len() * rows], top, total, scale, offsets }
+        Self { terms: &mut rest[..offsets.len() * rows], top, base, total, offsets }
     }
 
-    /// Has `kernel` write the log-densities of its `k` components, all of them unless there is a
-    /// `cutoff`. The noise's is already in its offset. A labelled row keeps its own term only.
+    /// Has `kernel` write the log-densities of its `k` components: all, or those within a `margin`
+    /// of the top. The noise's is already in its offset. A labelled row keeps its own term only.
     pub fn evaluate(
         &mut self,
-        kernel: &mut dyn Kernel<F>,
+        kernel: &mut (impl Kernel<F> + ?Sized),
         k: usize,
         rows: &Block<F>,
         labels: Option<&[u32]>,
-        cutoff: Option<Cutoff>,
+        margin: Option<f64>,
     ) {
         let (components, noise) = self.terms.split_at_mut(k * self.top.len());
         noise.fill(F::zero());
-        match cutoff.filter(|_| labels.is_none()) {
-            Some(cutoff) => kernel.leading_log_densities(
-                rows,
-                &self.offsets[..k],
-                -cutoff.floor::<F>().wide(),
-                components,
-            ),
+        match margin.filter(|_| labels.is_none()) {
+            Some(margin) => kernel.leading_log_densities(rows, &self.offsets[..k], margin, components),
             None => kernel.log_densities(rows, components),
         }
-        let Some(labels) = labels else { return };
+        if let Some(labels) = labels {
+            self.obey(labels);
+        }
+    }
+
+    fn obey(&mut self, labels: &[u32]) {
         for (j, term) in self.terms.chunks_exact_mut(self.top.len()).enumerate() {
             vectorized!(_ => for (value, &label) in term.iter_mut().zip(labels) {
                 *value = if label == UNLABELLED || label == j as u32 { *value } else { F::neg_infinity() };
@@ -77,105 +78,129 @@ impl<'a, F: Real> Posterior<'a, F> {
         (0..rows).map(move |at| [places[0][at], places[1][at]].map(|place| place.wide() as u32 as usize))
     }
 
-    /// Fills `top` and `total`, and sets `live[j]` to 0 if term j is negligible in every row, else 1.
-    pub fn exponentiate(&mut self, cutoff: Cutoff, live: &mut [f64]) {
-        let floor = cutoff.floor();
-        vectorized!(simd => self.exponentiate_with(simd, floor, live));
+    /// Fills `top`, and returns its largest lead over the first term, which it leaves in `base`.
+    pub fn find_top(&mut self) -> F {
+        vectorized!(simd => self.find_top_with(simd))
     }
 
     #[inline(always)]
-    fn exponentiate_with<S: Simd>(&mut self, simd: S, floor: F, live: &mut [f64]) {
-        let (rows, lanes, zero) = (self.top.len(), Vector::<F, S>::LEN, splat(simd, F::zero()));
-        for_tiles!(rows, lanes, 8, |at, N| {
-            let mut top = [splat(simd, F::min_value()); N];
-            for (term, &offset) in self.terms.chunks_exact(rows).zip(self.offsets) {
-                let values = load::<N, F, S>(simd, &term[at..]);
+    fn find_top_with<S: Simd>(&mut self, simd: S) -> F {
+        let (rows, mut lead) = (self.top.len(), splat(simd, F::zero()));
+        let (first, others) = self.terms.split_at(rows);
+        for_tiles!(rows, Vector::<F, S>::LEN, 4, |at, N| {
+            let mut base = load::<N, F, S>(simd, &first[at..]);
+            for base in &mut base {
+                *base += F::of(self.offsets[0]);
+            }
+            let mut top = base;
+            for (j, &offset) in self.offsets[1..].iter().enumerate() {
+                let values = load::<N, F, S>(simd, &others[j * rows + at..]);
                 for i in 0..N {
-                    top[i] = top[i].max(values[i] + F::of(offset));
+                    top[i] = (values[i] + F::of(offset)).max(top[i]);
                 }
             }
+            for i in 0..N {
+                lead = (top[i] - base[i]).max(lead);
+            }
+            store::<N, F, S>(base, &mut self.base[at..]);
             store::<N, F, S>(top, &mut self.top[at..]);
         });
-        self.total.fill(F::zero());
-        for ((term, &offset), live) in self.terms.chunks_exact_mut(rows).zip(self.offsets).zip(live) {
-            *live = 0.0;
-            for_tiles!(rows, lanes, 4, |at, N| {
-                let (mut x, top) =
-                    (load::<N, F, S>(simd, &term[at..]), load::<N, F, S>(simd, &self.top[at..]));
-                let mut largest = splat(simd, F::min_value());
+        lead.reduce_max()
+    }
+
+    /// Writes the first term that reaches each row's `top`.
+    pub fn write_leaders(&self, out: &mut [usize]) {
+        let (rows, mut places) = (self.top.len(), [F::zero(); BLOCK_ROWS]);
+        vectorized!(simd => self.find_leaders(simd, &mut places[..rows]));
+        out.iter_mut().zip(places).for_each(|(out, place)| *out = place.wide() as u32 as usize);
+    }
+
+    #[inline(always)]
+    fn find_leaders<S: Simd>(&self, simd: S, out: &mut [F]) {
+        for_tiles!(out.len(), Vector::<F, S>::LEN, 4, |at, N| {
+            let (top, mut place) =
+                (load::<N, F, S>(simd, &self.top[at..]), splat(simd, F::of(self.offsets.len() as f64)));
+            let mut places = [place; N];
+            for (j, &offset) in self.offsets.iter().enumerate().rev() {
+                let values = load::<N, F, S>(simd, &self.terms[j * out.len() + at..]);
+                place -= F::one();
                 for i in 0..N {
-                    x[i] = x[i] + F::of(offset) - top[i];
-                    largest = largest.max(x[i]);
+                    places[i] = (values[i] + F::of(offset)).simd_eq(top[i]).select(place, places[i]);
+                }
+            }
+            store::<N, F, S>(places, &mut out[at..]);
+        });
+    }
+
+    /// A row to which no term gives a finite density, once `top` is found.
+    pub fn impossible_row(&self) -> Option<usize> {
+        if vectorized!(_ => self.top.iter().fold(true, |all, top| all & (top.abs() < F::infinity()))) {
+            return None;
+        }
+        self.top.iter().position(|top| !top.is_finite())
+    }
+
+    /// Fills `top`, turns the terms into shares of it and fills `total`. Sets `live[j]` to 0 if
+    /// term j is negligible in every row, else to 1.
+    pub fn exponentiate(&mut self, cutoff: Cutoff, live: &mut [f64]) {
+        self.find_top();
+        self.share(false, cutoff, live);
+    }
+
+    /// The rest of `exponentiate`. Shares `of_first` term save that term's own exponentials.
+    pub fn share(&mut self, of_first: bool, cutoff: Cutoff, live: &mut [f64]) {
+        let floor = F::of(-cutoff.margin::<F>());
+        vectorized!(simd => self.share_with(simd, of_first, floor, live));
+    }
+
+    #[inline(always)]
+    fn share_with<S: Simd>(&mut self, simd: S, of_first: bool, floor: F, live: &mut [f64]) {
+        let (rows, floor, zero) = (self.top.len(), splat(simd, floor), splat(simd, F::zero()));
+        let (base, total) = (if of_first { &self.base[..rows] } else { &*self.top }, &mut self.total[..rows]);
+        // Taking this from every share leaves exactly 0 at the floor, and is lost in rounding at the top.
+        let [least] = math::exp::<1, F, S>(simd, [floor]);
+        let mut terms = self.terms.chunks_exact_mut(rows).zip(self.offsets).zip(live);
+        if of_first && let Some(((first, _), live)) = terms.next() {
+            first.fill(F::one());
+            *live = 1.0;
+        }
+        total.fill(if of_first { F::one() } else { F::zero() });
+        for ((term, &offset), live) in terms {
+            let (offset, mut is_live) = (splat(simd, F::of(offset)), false);
+            for_tiles!(rows, Vector::<F, S>::LEN, 4, |at, N| {
+                let (mut x, base) = (load::<N, F, S>(simd, &term[at..]), load::<N, F, S>(simd, &base[at..]));
+                for i in 0..N {
+                    x[i] = (x[i] + offset - base[i]).max(floor);
                 }
                 let mut shares = [zero; N];
-                if largest.simd_gt(floor).any_true() {
-                    let mut total = load::<N, F, S>(simd, &self.total[at..]);
-                    let mut bounded = x;
-                    for x in &mut bounded {
-                        *x = x.max(floor);
-                    }
-                    shares = math::exp::<N, F, S>(simd, bounded);
+                if x[1..].iter().fold(x[0], |largest, &x| largest.max(x)).simd_gt(floor).any_true() {
+                    shares = math::exp_less::<N, F, S>(simd, x, least);
+                    let mut sums = load::<N, F, S>(simd, &total[at..]);
                     for i in 0..N {
-                        shares[i] = x[i].simd_gt(floor).select(shares[i], zero);
-                        total[i] += shares[i];
+                        sums[i] += shares[i];
                     }
-                    store::<N, F, S>(total, &mut self.total[at..]);
-                    *live = 1.0;
+                    store::<N, F, S>(sums, &mut total[at..]);
+                    is_live = true;
                 }
                 store::<N, F, S>(shares, &mut term[at..]);
             });
+            *live = f64::from(is_live);
         }
     }
 
-    /// A row to which no term gives a finite density.
-    pub fn impossible_row(&self) -> Option<usize> {
-        let possible = |total: &F| *total >= F::one();
-        if vectorized!(_ => self.total.iter().fold(true, |all, total| all & possible(total))) {
-            return None;
-        }
-        self.total.iter().position(|total| !possible(total))
-    }
-
-    /// Turns the live terms into responsibilities × weights, which are 0 beyond the first `rows`,
-    /// and totals them in `counts`. Returns Σ weight × top and Σ weight × ln total.
-    pub fn normalize(&mut self, rows: usize, weights: Option<&[F]>, counts: &mut [f64]) -> (f64, f64) {
-        match weights {
-            Some(weights) => self.scale[..rows].copy_from_slice(weights),
-            None => self.scale[..rows].fill(F::one()),
-        }
-        self.scale[rows..].fill(F::zero());
-        self.total[rows..].fill(F::one());
-        vectorized!(simd => self.normalize_with(simd, weights.is_some(), counts))
+    /// Multiplies the live terms by `total`, once [`invert`](super::totals::invert) has had it, and sums them in `counts`.
+    pub fn normalize(&mut self, counts: &mut [f64]) {
+        vectorized!(simd => self.normalize_with(simd, counts));
     }
 
     #[inline(always)]
-    fn normalize_with<S: Simd>(&mut self, simd: S, weighted: bool, counts: &mut [f64]) -> (f64, f64) {
-        let (rows, lanes, zero) = (self.top.len(), Vector::<F, S>::LEN, splat(simd, F::zero()));
-        let (mut best, mut doubt) = (zero, zero);
-        for_tiles!(rows, lanes, 8, |at, N| {
-            let (top, total) =
-                (load::<N, F, S>(simd, &self.top[at..]), load::<N, F, S>(simd, &self.total[at..]));
-            let mut scale = load::<N, F, S>(simd, &self.scale[at..]);
-            // One logarithm serves a product of totals: eight of them, each at most k, cannot overflow.
-            let mut product = splat(simd, F::one());
-            for i in 0..N {
-                best = scale[i].mul_add(top[i], best);
-                if weighted {
-                    doubt = scale[i].mul_add(math::ln::<F, S>(simd, total[i]), doubt);
-                }
-                product *= total[i];
-                scale[i] /= total[i];
-            }
-            if !weighted {
-                doubt += math::ln::<F, S>(simd, product);
-            }
-            store::<N, F, S>(scale, &mut self.scale[at..]);
-        });
+    fn normalize_with<S: Simd>(&mut self, simd: S, counts: &mut [f64]) {
+        let (rows, scale) = (self.total.len(), &*self.total);
         for (term, count) in self.terms.chunks_exact_mut(rows).zip(counts).filter(|(_, live)| **live > 0.0) {
-            let mut sums = [zero; 4];
-            for_tiles!(rows, lanes, 4, |at, N| {
+            let mut sums = [splat(simd, F::zero()); 4];
+            for_tiles!(rows, Vector::<F, S>::LEN, 4, |at, N| {
                 let (mut shares, scale) =
-                    (load::<N, F, S>(simd, &term[at..]), load::<N, F, S>(simd, &self.scale[at..]));
+                    (load::<N, F, S>(simd, &term[at..]), load::<N, F, S>(simd, &scale[at..]));
                 for i in 0..N {
                     shares[i] *= scale[i];
                     sums[i] += shares[i];
@@ -184,6 +209,5 @@ impl<'a, F: Real> Posterior<'a, F> {
             });
             *count = ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum().wide();
         }
-        (best.reduce_sum().wide(), doubt.reduce_sum().wide())
     }
 }

@@ -13,7 +13,8 @@ pub struct Statistics {
     pub doubt: f64,
     /// The total responsibility of each component, then of any noise.
     pub counts: Vec<f64>,
-    /// The sufficient statistics of each component, one after another.
+    /// The sufficient statistics of each component, one after another. Where the family that made the
+    /// mixture needs only a total of some, such as the scatters of tied Gaussians, only that is exact.
     pub sums: Vec<f64>,
 }
 
@@ -30,6 +31,13 @@ impl Statistics {
     /// The total weight of the rows.
     pub fn weight(&self) -> f64 {
         self.counts.iter().sum()
+    }
+
+    /// Adds a block, whose log-likelihood would be `best` if each row had its largest term only.
+    pub(super) fn add_block(&mut self, log_likelihood: f64, best: f64, counts: &[f64]) {
+        self.log_likelihood += log_likelihood;
+        self.doubt += (log_likelihood - best).max(0.0);
+        self.counts.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
     }
 
     pub(crate) fn add_scaled(&mut self, factor: f64, other: &Self) {

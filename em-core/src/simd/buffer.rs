@@ -1,6 +1,7 @@
 //! Memory for kernels.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::OnceLock;
 
 use crate::Real;
 
@@ -38,21 +39,90 @@ impl<F> DerefMut for Aligned<F> {
     }
 }
 
-/// Lends `work` an aligned buffer of `len` arbitrary values. Each thread reuses its buffers, so a
-/// kernel that is called for every block allocates once. Calls may nest.
+/// An aligned buffer of arbitrary values, which goes back to its thread's spares when dropped. So
+/// a kernel that is set up for every block or pass allocates once.
+pub struct Scratch<F: Real> {
+    buffer: Aligned<F>,
+    len: usize,
+}
+
+impl<F: Real> Scratch<F> {
+    /// A buffer of `len` values.
+    #[inline]
+    pub fn new(len: usize) -> Self {
+        let spare = F::spare_buffers().with_borrow_mut(Vec::pop);
+        Self {
+            buffer: spare.filter(|buffer| buffer.len() >= len).unwrap_or_else(|| Aligned::zeros(len)),
+            len,
+        }
+    }
+
+    /// A buffer of `len` zeros.
+    pub fn zeros(len: usize) -> Self {
+        let mut scratch = Self::new(len);
+        scratch.fill(F::zero());
+        scratch
+    }
+}
+
+impl<F: Real> Drop for Scratch<F> {
+    #[inline]
+    fn drop(&mut self) {
+        let buffer = std::mem::replace(&mut self.buffer, Aligned { storage: Vec::new(), start: 0 });
+        F::spare_buffers().with_borrow_mut(|spare| spare.push(buffer));
+    }
+}
+
+impl<F: Real> Deref for Scratch<F> {
+    type Target = [F];
+
+    #[inline(always)]
+    fn deref(&self) -> &[F] {
+        &self.buffer[..self.len]
+    }
+}
+
+impl<F: Real> DerefMut for Scratch<F> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [F] {
+        &mut self.buffer[..self.len]
+    }
+}
+
+/// Lends `work` a [`Scratch`] of `len` values. Calls may nest.
 #[inline]
 pub fn with_scratch<F: Real, T>(len: usize, work: impl FnOnce(&mut [F]) -> T) -> T {
-    let spare = F::spare_buffers().with_borrow_mut(Vec::pop);
-    let mut buffer = spare.filter(|buffer| buffer.len() >= len).unwrap_or_else(|| Aligned::zeros(len));
-    let result = work(&mut buffer[..len]);
-    F::spare_buffers().with_borrow_mut(|spare| spare.push(buffer));
-    result
+    work(&mut Scratch::new(len))
+}
+
+/// Calls a stretch of memory into the cache in small steps, so that arithmetic hides the wait.
+pub struct Lookahead<'a, F> {
+    cells: &'a [F],
+    next: usize,
+    lines_each: usize,
+}
+
+impl<'a, F> Lookahead<'a, F> {
+    /// Fetches as much as `cells` holds, from `distance` cells past its start, in so many `steps`.
+    /// What lies beyond a block's cells is the next block's.
+    pub fn new(cells: &'a [F], distance: usize, steps: usize) -> Self {
+        Self { cells, next: distance, lines_each: size_of_val(cells).div_ceil(64 * steps.max(1)) }
+    }
+
+    /// Fetches the next few cache lines.
+    #[inline(always)]
+    pub fn step(&mut self) {
+        for _ in 0..self.lines_each {
+            prefetch_index::prefetch_index(self.cells, self.next);
+            self.next += 64 / size_of::<F>();
+        }
+    }
 }
 
 /// Parameters kept in both precisions, so that an inner loop converts nothing.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Coefficients {
-    narrow: Vec<f32>,
+    narrow: OnceLock<Box<[f32]>>,
     wide: Vec<f64>,
 }
 
@@ -60,13 +130,23 @@ impl Coefficients {
     /// The values in the precision `F`.
     #[inline(always)]
     pub fn get<F: Real>(&self) -> &[F] {
-        F::pick(&self.narrow, &self.wide)
+        let narrow = || self.wide.iter().map(|&value| value as f32).collect();
+        F::pick(
+            if size_of::<F>() == size_of::<f32>() { self.narrow.get_or_init(narrow) } else { &[] },
+            &self.wide,
+        )
     }
 }
 
 impl From<Vec<f64>> for Coefficients {
     fn from(wide: Vec<f64>) -> Self {
-        Self { narrow: wide.iter().map(|&value| value as f32).collect(), wide }
+        Self { narrow: OnceLock::new(), wide }
+    }
+}
+
+impl PartialEq for Coefficients {
+    fn eq(&self, other: &Self) -> bool {
+        self.wide == other.wide
     }
 }
 

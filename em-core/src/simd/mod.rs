@@ -19,7 +19,7 @@ pub(crate) mod math;
 
 use std::cell::Cell;
 
-pub use buffer::{Aligned, Coefficients, with_scratch};
+pub use buffer::{Aligned, Coefficients, Lookahead, Scratch, with_scratch};
 pub use columns::{dot, exp, ln, map, sum, weighted_sum};
 #[doc(hidden)]
 pub use fearless_simd::dispatch;

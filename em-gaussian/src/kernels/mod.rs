@@ -1,10 +1,48 @@
 //! The vector code for complete rows. Lanes run across rows, so one column is as efficient as many.
+//!
+//! [`distances`] and [`moments`] serve one component, about its own mean, and are always accurate.
+//! The kernels that [`choose`] picks from share work between components where that costs few digits.
 
-mod diagonals;
 mod distances;
+mod ellipsoids;
 mod moments;
+mod pairs;
+mod products;
+mod quadratics;
+mod screen;
+mod stripes;
 mod tiles;
 
-pub use diagonals::Diagonals;
 pub use distances::{distances, pack_whitening};
+use em_core::Real;
+use em_core::kernel::{Kernel, Separate};
 pub use moments::moments;
+
+use crate::Normal;
+
+/// The fastest kernel for `normals`.
+pub fn choose<'a, F: Real>(normals: &[&'a Normal]) -> Box<dyn Kernel<F> + 'a> {
+    if normals.len() >= screen::FEWEST { Box::new(screen::Screened::new(normals)) } else { dense(normals) }
+}
+
+/// The fastest kernel that evaluates every component on every row.
+fn dense<'a, F: Real>(normals: &[&'a Normal]) -> Box<dyn Kernel<F> + 'a> {
+    if let Some(kernel) = products::Products::new(normals) {
+        Box::new(kernel)
+    } else if let Some(kernel) = ellipsoids::Ellipsoids::new(normals) {
+        Box::new(kernel)
+    } else if let Some(kernel) = stripes::Stripes::new(normals) {
+        Box::new(kernel)
+    } else {
+        Box::new(Separate::new(normals))
+    }
+}
+
+/// The average of the means, rounded to the precision of the rows.
+fn centre<F: Real>(normals: &[&Normal]) -> Vec<f64> {
+    let mut sums = vec![0.0; normals[0].mean.len()];
+    for normal in normals {
+        sums.iter_mut().zip(normal.mean()).for_each(|(sum, mean)| *sum += mean);
+    }
+    sums.into_iter().map(|sum| F::of(sum / normals.len() as f64).wide()).collect()
+}

@@ -16,15 +16,19 @@ pub fn spaced<F>(rows: usize) -> usize {
     rows + 64 / size_of::<F>()
 }
 
-/// `OUT` linear combinations of the columns of `tile`, which are `N` vectors long. `panel` holds
-/// the `OUT` coefficients of each column in turn.
+/// `OUT` constants plus linear combinations of the columns of `tile`, which are `N` vectors long.
+/// `panel` holds the `OUT` coefficients of each column in turn.
 #[inline(always)]
 pub fn combine<const N: usize, const OUT: usize, F: Real, S: Simd>(
     simd: S,
+    constants: [F; OUT],
     tile: &[F],
     panel: &[F],
 ) -> [[Vector<F, S>; N]; OUT] {
     let mut sums = [[splat(simd, F::zero()); N]; OUT];
+    for i in 0..OUT {
+        sums[i] = [splat(simd, constants[i]); N];
+    }
     for (column, coefficients) in tile.chunks_exact(N * Vector::<F, S>::LEN).zip(panel.as_chunks::<OUT>().0) {
         let x = load::<N, F, S>(simd, column);
         for v in 0..N {

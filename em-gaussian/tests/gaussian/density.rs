@@ -1,49 +1,21 @@
-//! The kernels against statrs and plain sums, at every instruction set.
+//! The parameters of one component, and draws from it.
 
-use em_core::{Dataset, Em, Error, Real, Rows, simd};
-use em_gaussian::{Covariance, Gaussian, Normal, Structure};
+use em_core::Error;
+use em_gaussian::{Covariance, Normal, Structure};
 use nalgebra::DMatrix;
 
-use crate::support::{assert_near, assert_normal, draw, ln_pdf, mixture, parts};
-
-/// Checks one E-step and M-step in the precision `F`.
-fn assert_plain_step<F: Real>(structure: Structure, d: usize, n: usize, tolerance: f64) {
-    let start = mixture(structure, 1 + d % 5, d, 0.3, d as u64);
-    let rows = draw(&start, n, 0).0.map(|x| F::of(x).wide());
-    let cells: Vec<F> = rows.iter().map(|&x| F::of(x)).collect();
-    let (k, view) = (start.k(), Rows::column_major(&cells, d));
-    let joint = DMatrix::from_fn(n, k, |row, j| {
-        let (mean, covariance) = parts(&start.components()[j]);
-        ln_pdf(&mean, &covariance, &rows.row(row).transpose()).exp() / k as f64
-    });
-    let totals = joint.column_sum();
-    let expected = |j: usize| {
-        let r = joint.column(j).component_div(&totals);
-        let mean = rows.transpose() * &r / r.sum();
-        let centred = DMatrix::from_fn(n, d, |row, i| (rows[(row, i)] - mean[i]) * (r[row] / r.sum()).sqrt());
-        let full = centred.transpose() * centred;
-        (mean, if structure == Structure::FULL { full } else { DMatrix::from_diagonal(&full.diagonal()) })
-    };
-    let expected: Vec<_> = (0..k).map(expected).collect();
-    let data = Dataset::new(view).unwrap();
-    let problem = Em::new(Gaussian::new(structure), k).prepare(&data).unwrap();
-    simd::at_every_level(|| {
-        let densities: Vec<f64> = start.score_samples(view).unwrap().into_iter().map(F::wide).collect();
-        assert_near(&densities, totals.map(f64::ln).as_slice(), tolerance);
-        let next = problem.maximize(&start, &start.expect(&data).unwrap()).unwrap();
-        for (normal, (mean, covariance)) in next.components().iter().zip(&expected) {
-            assert_normal(normal, mean, covariance, 100.0 * tolerance);
-        }
-    });
-}
+use crate::support::{assert_near, draw, mixture, moments, parts};
 
 #[test]
-fn every_instruction_set_takes_the_plain_step() {
-    for d in (1..=20).chain([33]) {
-        for structure in [Structure::FULL, Structure::DIAGONAL] {
-            assert_plain_step::<f64>(structure, d, 21 + 18 * d, 1e-12);
-            assert_plain_step::<f32>(structure, d, 21 + 18 * d, 1e-5);
-        }
+fn draws_have_the_mean_and_covariance() {
+    for (structure, d) in
+        [(Structure::FULL, 1), (Structure::FULL, 4), (Structure::FULL, 9), (Structure::DIAGONAL, 5)]
+    {
+        let truth = mixture(structure, 1, d, 5.0, 1);
+        let (n, mean, scatter) = moments(&draw(&truth, 40_000, 0).0, |_| true);
+        let (expected, covariance) = parts(&truth.components()[0]);
+        assert!((mean - expected).amax() < 0.04);
+        assert_near((scatter / n).as_slice(), covariance.as_slice(), 0.03);
     }
 }
 

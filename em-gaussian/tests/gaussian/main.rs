@@ -2,6 +2,7 @@
 
 mod density;
 mod hard;
+mod kernels;
 mod missing;
 mod prior;
 mod structures;
