@@ -9,6 +9,7 @@ use em_core::{Block, Degenerate, Error, MixtureComponent, Parameter, Place, Real
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
+use crate::kernels::Routines;
 use crate::sample::Root;
 use crate::{Covariance, kernels, missing, sums};
 
@@ -162,7 +163,7 @@ impl Normal {
             self,
             rows,
             out,
-            |rows, out| kernels::distances(self, rows, [0.0, 1.0], out),
+            |rows, out| (Routines::get().distances)(self, rows, [0.0, 1.0], out),
             |_, _| {},
         );
     }
@@ -193,7 +194,8 @@ impl Normal {
     /// [`accumulate`](MixtureComponent::accumulate) for a scale mixture of Gaussians, such as
     /// Student's t: `scaled` is each row's weight × its expected precision factor.
     pub fn accumulate_scaled<F: Real>(&self, rows: &Block<F>, weights: &[F], scaled: &[F], sums: &mut [f64]) {
-        let complete = |rows: &Block<F>, sums: &mut [f64]| kernels::moments(self, rows, scaled, sums);
+        let complete =
+            |rows: &Block<F>, sums: &mut [f64]| (Routines::get().moments)(self, rows, scaled, sums);
         missing::with_gaps_filled(self, rows, sums, complete, |gap, sums| {
             gap.add_covariance(self, weights, sums)
         });
@@ -270,8 +272,9 @@ impl MixtureComponent for Normal {
     }
 
     fn log_density<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
-        let complete =
-            |rows: &Block<F>, out: &mut [F]| kernels::distances(self, rows, [self.log_peak, -0.5], out);
+        let complete = |rows: &Block<F>, out: &mut [F]| {
+            (Routines::get().distances)(self, rows, [self.log_peak, -0.5], out)
+        };
         missing::with_gaps_filled(self, rows, out, complete, |gap, out| gap.integrate_out(out));
     }
 
@@ -302,6 +305,6 @@ impl MixtureComponent for Normal {
     }
 
     fn kernel<'a, F: Real>(components: &[&'a Self]) -> Box<dyn Kernel<F> + 'a> {
-        kernels::choose(components)
+        (Routines::get().choose)(components)
     }
 }

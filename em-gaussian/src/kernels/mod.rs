@@ -13,15 +13,40 @@ mod screen;
 mod stripes;
 mod tiles;
 
-pub use distances::{distances, pack_whitening};
-use em_core::Real;
+use std::any::Any;
+
+pub use distances::pack_whitening;
 use em_core::kernel::{Kernel, Separate};
-pub use moments::moments;
+use em_core::{Block, Real};
 
 use crate::Normal;
 
+/// The ways into the kernels, in one precision.
+pub struct Routines<F> {
+    /// Writes offset + factor × each row's squared Mahalanobis distance.
+    pub distances: fn(&Normal, &Block<F>, [f64; 2], &mut [F]),
+    /// Adds the weighted moments about the mean.
+    pub moments: fn(&Normal, &Block<F>, &[F], &mut [f64]),
+    pub choose: for<'a> fn(&[&'a Normal]) -> Box<dyn Kernel<F> + 'a>,
+}
+
+impl<F: Real> Routines<F> {
+    const ALL: Self = Self { distances: distances::distances, moments: moments::moments, choose };
+
+    /// Statics are compiled here, once, where generic calls would be compiled in every crate that fits.
+    #[inline]
+    pub fn get() -> &'static Self {
+        static NARROW: Routines<f32> = Routines::ALL;
+        static WIDE: Routines<f64> = Routines::ALL;
+        (&WIDE as &dyn Any)
+            .downcast_ref()
+            .or((&NARROW as &dyn Any).downcast_ref())
+            .expect("`Real` has two types")
+    }
+}
+
 /// The fastest kernel for `normals`.
-pub fn choose<'a, F: Real>(normals: &[&'a Normal]) -> Box<dyn Kernel<F> + 'a> {
+fn choose<'a, F: Real>(normals: &[&'a Normal]) -> Box<dyn Kernel<F> + 'a> {
     if normals.len() >= screen::FEWEST { Box::new(screen::Screened::new(normals)) } else { dense(normals) }
 }
 
