@@ -193,12 +193,13 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         self.local.climb(&mut run, &ground.data, Goal::rough(0.0, 3)).ok()?;
         let run = regular(run)?.run;
         let gain = run.at.statistics.log_likelihood - self.refit(self.part(places)?, &ground.data, 1)?;
-        let by_chance = if self.thinned && parts > places.len() {
-            self.gain_by_chance(&ground, &run.at.mixture)
+        let by_chance = if self.thinned { self.gain_by_chance(&ground, &run.at.mixture) } else { 0.0 };
+        // Without a new component, only the extra steps fit the sample's noise.
+        let (gain, by_chance) = if parts > places.len() {
+            (gain - by_chance, by_chance)
         } else {
-            0.0
+            (self.replacing(places, gain - 0.1 * by_chance), 0.0)
         };
-        let gain = if parts > places.len() { gain - by_chance } else { self.replacing(places, gain) };
         Some(Patch { places: places.to_vec(), mixture: run.at.mixture, gain, by_chance })
     }
 
