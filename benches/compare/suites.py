@@ -38,7 +38,8 @@ def times(ratio: float) -> str:
 def dense_floor(load: Workload, rate: float) -> float | None:
     """Seconds for the multiply-adds when no row is skipped, with 20 for each exponential."""
     d = load.d
-    each = {"full": d * d + 3 * d, "tied": d * d + 3 * d, "diagonal": 4 * d, "spherical": 2 * d}.get(
+    full = d * d + 3 * d
+    each = {"full": full, "tied": full / load.k + 2 * d, "diagonal": 4 * d, "spherical": 2 * d}.get(
         load.family
     )
     return each and load.n * load.k * (each + 20) / rate
@@ -105,6 +106,14 @@ def scaling() -> None:
         line(load, times(base / narrow), times(alone / base), times(longer / base))
     complete, gapped = (tools.em(Workload("full", 200_000, 8, 5, 3, missing)).seconds for missing in (0, 0.1))
     print(f"\nWith 10% of cells missing at d=8, a full iteration takes {times(gapped / complete)} the time.")
+
+
+def vectors() -> None:
+    """On an x86 processor with AVX-512, the speed of AVX2 as a share of it. Elsewhere that means nothing."""
+    header(SHAPE, "AVX2", "AVX-512", "Share")
+    for load in (Workload(*shape) for shape in HEADLINE):
+        own = ours("instruction_sets", load.rows, load.model(), threads=1, count=tools.SHORT)
+        line(load, ms(own["next"]), ms(own["widest"]), f"{own['widest'] / own['next']:.0%}")
 
 
 def operations() -> None:
@@ -210,7 +219,7 @@ def table_line(name: str, frame: pd.DataFrame) -> None:
 def main() -> None:
     suites = {
         suite.__name__: suite
-        for suite in (headline, shapes, families, scaling, operations, fits, mclust, table)
+        for suite in (headline, shapes, families, scaling, vectors, operations, fits, mclust, table)
     }
     listing = "\n".join(f"  {name:12}{suite.__doc__}" for name, suite in suites.items())
     parser = argparse.ArgumentParser(

@@ -38,6 +38,7 @@ struct Job {
 #[serde(rename_all = "snake_case")]
 enum Task {
     Iteration,
+    InstructionSets,
     Exponential,
     Fit,
     Operations,
@@ -69,6 +70,13 @@ fn run<F: Real>(job: &Job, rows: Rows<F>) -> Result<Value> {
     let (mixture, em) = (&model.mixture, Em::new(model.spec.family()?, model.mixture.k()));
     Ok(match job.task {
         Task::Iteration => iteration(em.start(Start::Model(mixture.clone())), rows, job.count)?,
+        Task::InstructionSets => {
+            // A level is forced on one thread, so the caller must allow only one.
+            let (em, mut each) = (em.start(Start::Model(mixture.clone())), Vec::new());
+            let time = || iteration(em.clone(), rows, job.count).ok().map(|timing| timing["seconds"].clone());
+            rayon::scope(|_| em_core::simd::at_every_level(|| each.push(time())));
+            json!({ "widest": each.pop(), "next": each.pop() })
+        }
         Task::Exponential => {
             let rates = job.model["components"]
                 .as_array()

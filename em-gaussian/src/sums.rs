@@ -3,7 +3,6 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use em_core::simd;
 use nalgebra::DMatrix;
 
 use crate::Normal;
@@ -67,38 +66,6 @@ pub fn rebase(normal: &Normal, from: &[f64], to: &[f64], mass: f64, sums: &mut [
             sums[second(normal, i, j)] += moved * delta(j) + delta(i) * sums[j];
         }
         sums[i] = moved;
-    }
-}
-
-/// Adds to `sums` statistics of tied `normals` that have the right means and the right total scatter.
-///
-/// `total` holds the statistics of all rows about `common`, and `firsts` each component's Σ w and
-/// Σ w t about it. Each gets its count × Σ, and its mixing weight's share of what is left.
-pub fn share_out<'a>(
-    normals: &[&Normal],
-    log_weights: &[f64],
-    common: &Normal,
-    mut total: Vec<f64>,
-    firsts: impl Iterator<Item = &'a [f64]>,
-    sums: &mut [f64],
-) {
-    let (d, width) = (common.mean.len(), total.len());
-    let entries = || (0..d).flat_map(|i| (0..=i).map(move |j| (i, j)));
-    let covariance: Vec<f64> = entries().map(|(i, j)| common.covariance.get(j, i)).collect();
-    let mut own = vec![0.0; width];
-    for ((normal, first), sums) in normals.iter().zip(firsts).zip(sums.chunks_exact_mut(width)) {
-        own[..d].copy_from_slice(&first[1..=d]);
-        own[d..].fill(0.0);
-        rebase(normal, &common.mean, &normal.mean, first[0], &mut own);
-        (0..d).for_each(|i| sums[i] += own[i]);
-        for (at, covariance) in (d..).zip(&covariance) {
-            sums[at] += first[0] * covariance;
-            total[at] += own[at] - first[0] * covariance;
-        }
-    }
-    for (log_weight, sums) in log_weights.iter().zip(sums.chunks_exact_mut(width)) {
-        let share = log_weight.exp();
-        simd::map(&mut sums[d..], &total[d..], |sum, left| sum + share * left);
     }
 }
 

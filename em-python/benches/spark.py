@@ -2,14 +2,17 @@
 
     pip install './em-python[spark]' && python em-python/benches/spark.py
 
-An iteration is the difference between a long and a short run of plain EM. The time to MLlib's final
-likelihood is that of a whole default fit of each, which counts only if ours ends at least as high.
+An iteration is the difference between a long and a short run of plain EM. Each side's default fit is
+then timed to its end, and ours also to the first iteration that reaches MLlib's final likelihood.
 """
 
 import os
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stdout
+from io import StringIO
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -32,6 +35,20 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return perf_counter() - start, result
 
 
+class Trace(StringIO):
+    """Takes a fit's verbose output, and keeps the time and the objective of each iteration."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.start = perf_counter()
+        self.points: list[tuple[float, float]] = []
+
+    def write(self, text: str) -> int:
+        if text.startswith("iteration"):
+            self.points.append((perf_counter() - self.start, float(text.split()[-1])))
+        return len(text)
+
+
 def compare(frame: DataFrame, k: int, steps: int) -> None:
     def ours(**settings: Any) -> tuple[float, int, float]:
         seconds, mixture = timed(lambda: spark.fit(GaussianMixture(k, **settings), frame))
@@ -48,7 +65,8 @@ def compare(frame: DataFrame, k: int, steps: int) -> None:
 
     # Spark stops Python workers that idle for a minute, so each side's runs follow its own warm-up.
     each = iteration(lambda n: ours(init_params="kmeans", accelerate=False, tol=0, max_iter=n))
-    whole = ours()
+    with redirect_stdout(Trace()) as trace:
+        whole = ours(verbose=2, verbose_interval=1)
     their_each = iteration(lambda n: theirs(tol=0, maxIter=n))
     print(
         f"an iteration   em {each:.2f} s   MLlib {their_each:.2f} s   ratio {their_each / each:.1f}",
@@ -58,10 +76,9 @@ def compare(frame: DataFrame, k: int, steps: int) -> None:
     for name, (seconds, passes, likelihood) in (("em", whole), ("MLlib", their_whole)):
         print(f"{name:14} {seconds:.1f} s   {passes} passes   log-likelihood {likelihood:.2f}")
     # Both stop a little short of a maximum, so two fits at the same one differ by up to about 1.
-    reached = whole[2] >= their_whole[2] - 1
-    print(
-        "to MLlib's final likelihood:", f"ratio {their_whole[0] / whole[0]:.1f}" if reached else "not reached"
-    )
+    passed = next((seconds for seconds, height in trace.points if height >= their_whole[2] - 1), inf)
+    print(f"to MLlib's final likelihood   em {passed:.1f} s   ratio {their_whole[0] / passed:.1f}")
+    print(f"to the end of each fit   ratio {their_whole[0] / whole[0]:.1f}")
 
 
 def main() -> None:

@@ -178,6 +178,7 @@ impl<Fam: Family> Problem<Fam> {
     }
 }
 
-fn floors<C: MixtureComponent>(mixture: &Mixture<C>) -> usize {
+/// The number of floors at which the components are held.
+pub(crate) fn floors<C: MixtureComponent>(mixture: &Mixture<C>) -> usize {
     mixture.components.iter().map(|component| component.held_columns().len()).sum()
 }

@@ -11,7 +11,7 @@ mod stopping;
 
 use std::ops::ControlFlow;
 
-pub(crate) use climb::{Goal, Run};
+pub(crate) use climb::{Goal, Run, floors};
 pub use online::{Online, OnlineState};
 pub use problem::Problem;
 pub(crate) use problem::{Survey, refuse_noise_with_missing};

@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_distr::Binomial;
 use serde::Serialize;
 
-use crate::fit::Goal;
+use crate::fit::{Goal, floors};
 use crate::random::{Random, stream};
 use crate::search::pair_off;
 use crate::{Dataset, Em, Family, Fixed, Mixture, MixtureComponent, Parameter, Real, Result, Rows, Start};
@@ -53,9 +53,6 @@ impl<Fam: Family> Em<Fam> {
                 resample(&data, summary.weight, summary.unit(), &mut stream(self.seed, replicate as u64));
             let mut run = problem.begin(mixture.clone(), &resample).ok()?;
             problem.climb(&mut run, &resample, goal).ok()?;
-            let floors = |mixture: &Mixture<Fam::Component>| {
-                mixture.components.iter().map(|c| c.held_columns().len()).sum::<usize>()
-            };
             let values =
                 |j| named(&run.at.mixture, j).iter().map(|parameter| parameter.value).collect::<Vec<f64>>();
             (floors(mixture) > 0 || floors(&run.at.mixture) == 0)

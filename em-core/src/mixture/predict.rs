@@ -79,7 +79,7 @@ impl<C: MixtureComponent> Mixture<C> {
         self.evaluate(&rows.into(), [true; 3])
     }
 
-    /// ln p(row) for one row. After a thread's first call, this allocates nothing of its own.
+    /// ln p(row) for one row. After a thread's first call with a mixture, this allocates nothing of its own.
     pub fn score_row<F: Real>(&self, row: &[F]) -> Result<f64> {
         self.check_width(row.len())?;
         let len = padded::<F>(1);

@@ -42,14 +42,14 @@ fn multiply<const INVERT: bool, F: Real, S: Simd>(simd: S, totals: &mut [F]) -> 
     for_tiles!(totals.len(), Vector::<F, S>::LEN, 4, |at, N| {
         let total = load::<N, F, S>(simd, &totals[at..]);
         let mut products = total;
-        for i in 1..N {
+        for i in (0..N).skip(1) {
             products[i] *= products[i - 1];
         }
         let (exponent, mantissa) = math::split::<F, S>(simd, products[N - 1]);
         (exponents, mantissas) = (exponents + exponent, mantissas * mantissa);
         if INVERT {
             let mut inverses = [splat(simd, F::one()) / products[N - 1]; N];
-            for i in (1..N).rev() {
+            for i in (0..N).skip(1).rev() {
                 inverses[i - 1] = inverses[i] * total[i];
                 inverses[i] *= products[i - 1];
             }

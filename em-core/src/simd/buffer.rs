@@ -69,7 +69,12 @@ impl<F: Real> Drop for Scratch<F> {
     #[inline]
     fn drop(&mut self) {
         let buffer = std::mem::replace(&mut self.buffer, Aligned { storage: Vec::new(), start: 0 });
-        F::spare_buffers().with_borrow_mut(|spare| spare.push(buffer));
+        // A thread keeps only a few, of moderate size.
+        F::spare_buffers().with_borrow_mut(|spare| {
+            if spare.len() < 16 && buffer.len() <= 1 << 20 {
+                spare.push(buffer);
+            }
+        });
     }
 }
 
@@ -96,6 +101,8 @@ pub fn with_scratch<F: Real, T>(len: usize, work: impl FnOnce(&mut [F]) -> T) ->
 }
 
 /// Calls a stretch of memory into the cache in small steps, so that arithmetic hides the wait.
+/// The default fetches nothing.
+#[derive(Default)]
 pub struct Lookahead<'a, F> {
     cells: &'a [F],
     next: usize,

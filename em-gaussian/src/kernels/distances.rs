@@ -32,7 +32,7 @@ pub fn distances<F: Real>(normal: &Normal, rows: &Block<F>, line: [f64; 2], out:
     match d {
         0 => out.fill(line[0]),
         _ if !normal.covariance.is_full() => {
-            add_diagonal_distances(normal, rows, 0..d, line, &mut Lookahead::new(&[], 0, 1), out)
+            add_diagonal_distances(normal, rows, 0..d, line, &mut Lookahead::default(), out)
         }
         1 => vectorized!(simd => narrow_with::<1, F, _>(simd, normal, rows, line, out)),
         2 => vectorized!(simd => narrow_with::<2, F, _>(simd, normal, rows, line, out)),

@@ -1,16 +1,18 @@
 //! The vector code for complete rows. Lanes run across rows, so one column is as efficient as many.
 //!
-//! [`distances`] and [`moments`] serve one component, about its own mean, and are always accurate.
-//! The kernels that [`choose`] picks from share work between components where that costs few digits.
+//! `distances` and `moments` serve one component, about its own mean, and are always accurate. The
+//! kernels that `choose` picks from share work between components where that costs few digits.
 
+mod diagonals;
 mod distances;
 mod ellipsoids;
+mod features;
 mod moments;
 mod pairs;
-mod products;
 mod quadratics;
 mod screen;
 mod stripes;
+mod tied;
 mod tiles;
 
 use std::any::Any;
@@ -52,7 +54,9 @@ fn choose<'a, F: Real>(normals: &[&'a Normal]) -> Box<dyn Kernel<F> + 'a> {
 
 /// The fastest kernel that evaluates every component on every row.
 fn dense<'a, F: Real>(normals: &[&'a Normal]) -> Box<dyn Kernel<F> + 'a> {
-    if let Some(kernel) = products::Products::new(normals) {
+    if let Some(kernel) = diagonals::Diagonals::new(normals) {
+        Box::new(kernel)
+    } else if let Some(kernel) = tied::Tied::new(normals) {
         Box::new(kernel)
     } else if let Some(kernel) = ellipsoids::Ellipsoids::new(normals) {
         Box::new(kernel)

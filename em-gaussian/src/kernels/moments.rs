@@ -205,8 +205,8 @@ impl<'a, F: Real> Job<'a, F> {
     ) {
         let (left, mut right) =
             ([weighted, &weighted[self.stride..], &weighted[2 * self.stride..]], [self.cells; B]);
-        for j in 0..B {
-            right[j] = &self.cells[(earlier + j) * self.stride..];
+        for (j, column) in right.iter_mut().enumerate() {
+            *column = &self.cells[(earlier + j) * self.stride..];
         }
         let (totals, mean) =
             (dots::<B, F, S>(simd, self.weights.len(), left, right), &self.mean[earlier..][..B]);

@@ -4,6 +4,7 @@ use em_core::simd::{Lookahead, Simd, SimdBase, SimdFloat, Vector, splat, store, 
 use em_core::{Block, Real, for_tiles, vectorized};
 
 use super::tiles::{PANEL, combine, tile_len};
+use crate::Normal;
 
 /// The features of a centred row u that follow the uᵢ themselves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +60,27 @@ impl<G: Real> Quadratics<G> {
             }
         }
         Self { frame, squares, coefficients }
+    }
+
+    /// A function for each of `normals` about their common centre, which cancels when one is far from
+    /// it for its width. `define` also returns that squared distance; `None` if it costs many digits.
+    pub fn near_centre(
+        normals: &[&Normal],
+        squares: Squares,
+        define: impl Fn(&Normal, &Frame, &mut [f64]) -> (f64, f64),
+    ) -> Option<Self> {
+        let (centre, mut farthest) = (super::centre::<G>(normals), 0.0);
+        let d = centre.len();
+        let scale = (0..d).map(|i| G::of(normals[0].covariance.get(i, i).sqrt().recip()).wide()).collect();
+        let functions =
+            Self::new(Frame { centre, scale }, squares, normals.len(), |frame, j, coefficients| {
+                let (constant, distance) = define(normals[j], frame, coefficients);
+                farthest = f64::max(farthest, distance);
+                constant
+            });
+        // This keeps ten digits in `f64`, and in `f32` loses about one.
+        (farthest <= if size_of::<G>() == size_of::<f64>() { 1e5 } else { 8.0 * d as f64 })
+            .then_some(functions)
     }
 
     /// Writes a stretch of `out` for each function.

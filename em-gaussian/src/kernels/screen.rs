@@ -78,10 +78,12 @@ impl Screen {
             }
         }
         let statistics = normals[0].n_statistics() as f64;
+        // A pair by itself costs several times what it does in a dense kernel, the more so if it is narrow.
         let most = 0.15 * k * (statistics + 10.0) / (statistics + 60.0) + statistics / (statistics + 60.0);
         let half_squared_gap: f64 = sums.iter().map(|[within, between]| between / within).sum();
         (most >= 1.5 && half_squared_gap > 1.25 * margin).then(|| {
             let scale = sums.iter().map(|[within, _]| F::of((k / within).sqrt()).wide()).collect();
+            // Sixteen columns that share a largest variance give a closer ceiling for little more work.
             let group =
                 if matches!(normals[0].covariance, Covariance::Diagonal(_)) { 16 } else { centre.len() };
             let ceilings = ceilings(normals, offsets, Frame { centre, scale }, Squares::Sums(group));
