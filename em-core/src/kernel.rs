@@ -137,7 +137,6 @@ impl<F: Real, C: MixtureComponent> Kernel<F> for Separate<'_, C> {
 }
 
 /// If few rows have any weight, gathers them into a short block, accumulates that and returns true.
-#[inline]
 pub fn accumulate_sparse<F: Real>(
     component: &impl MixtureComponent,
     rows: &Block<F>,
@@ -181,19 +180,21 @@ fn weighted_rows<F: Real, S: Simd>(
     chosen: &mut [u16; BLOCK_ROWS],
     most: usize,
 ) -> Option<usize> {
-    let (lanes, mut count) = (Vector::<F, S>::LEN, 0);
-    for (word, weights) in weights.chunks(64).enumerate() {
-        let mut bits = 0;
+    let (lanes, mut words, mut count) = (Vector::<F, S>::LEN, [0u64; BLOCK_ROWS / 64], 0);
+    for (bits, weights) in words.iter_mut().zip(weights.chunks(64)) {
         for (i, weights) in weights.chunks_exact(lanes).enumerate() {
-            bits |= Vector::<F, S>::from_slice(simd, weights).simd_gt(F::zero()).to_bitmask() << (i * lanes);
+            *bits |= Vector::<F, S>::from_slice(simd, weights).simd_gt(F::zero()).to_bitmask() << (i * lanes);
         }
-        if count + bits.count_ones() as usize > most {
+        count += bits.count_ones() as usize;
+        if count > most {
             return None;
         }
+    }
+    let mut next = 0;
+    for (word, mut bits) in words.into_iter().enumerate() {
         while bits != 0 {
-            chosen[count] = (word * 64) as u16 + bits.trailing_zeros() as u16;
-            count += 1;
-            bits &= bits - 1;
+            chosen[next] = (word * 64) as u16 + bits.trailing_zeros() as u16;
+            (next, bits) = (next + 1, bits & (bits - 1));
         }
     }
     Some(count)

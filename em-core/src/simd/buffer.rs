@@ -101,8 +101,6 @@ pub fn with_scratch<F: Real, T>(len: usize, work: impl FnOnce(&mut [F]) -> T) ->
 }
 
 /// Calls a stretch of memory into the cache in small steps, so that arithmetic hides the wait.
-/// The default fetches nothing.
-#[derive(Default)]
 pub struct Lookahead<'a, F> {
     cells: &'a [F],
     next: usize,

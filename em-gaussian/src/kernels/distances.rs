@@ -1,7 +1,5 @@
 //! Squared Mahalanobis distances q, written as offset + factor × q.
 
-use std::ops::Range;
-
 use em_core::simd::{Lookahead, Simd, SimdBase, SimdFloat, Vector, load, splat, store, with_scratch};
 use em_core::{Block, Real, for_tiles, vectorized};
 use nalgebra::DMatrix;
@@ -31,9 +29,7 @@ pub fn distances<F: Real>(normal: &Normal, rows: &Block<F>, line: [f64; 2], out:
     let (d, line) = (normal.mean.len(), line.map(F::of));
     match d {
         0 => out.fill(line[0]),
-        _ if !normal.covariance.is_full() => {
-            add_diagonal_distances(normal, rows, 0..d, line, &mut Lookahead::default(), out)
-        }
+        _ if !normal.covariance.is_full() => vectorized!(simd => diagonal_with(simd, normal, rows, line, out)),
         1 => vectorized!(simd => narrow_with::<1, F, _>(simd, normal, rows, line, out)),
         2 => vectorized!(simd => narrow_with::<2, F, _>(simd, normal, rows, line, out)),
         3 => vectorized!(simd => narrow_with::<3, F, _>(simd, normal, rows, line, out)),
@@ -180,37 +176,19 @@ fn add_squares<'a, const N: usize, const ROWS: usize, F: Real, S: Simd>(
     rest
 }
 
-/// Adds the part of some `columns`. The part that has the first column also writes the offset.
-pub fn add_diagonal_distances<F: Real>(
-    normal: &Normal,
-    rows: &Block<F>,
-    columns: Range<usize>,
-    line: [F; 2],
-    ahead: &mut Lookahead<F>,
-    out: &mut [F],
-) {
-    vectorized!(simd => diagonal_with(simd, normal, rows, columns, line, ahead, out));
-}
-
 #[inline(always)]
 fn diagonal_with<F: Real, S: Simd>(
     simd: S,
     normal: &Normal,
     rows: &Block<F>,
-    columns: Range<usize>,
     [offset, factor]: [F; 2],
-    ahead: &mut Lookahead<F>,
     out: &mut [F],
 ) {
-    let (n, cells) = (rows.n_rows(), rows.select(columns.clone()).cells());
-    let (mean, precision) =
-        (&normal.mean.get::<F>()[columns.clone()], &normal.precision.get::<F>()[columns.clone()]);
+    let (n, mean, precision) = (rows.n_rows(), normal.mean.get::<F>(), normal.precision.get::<F>());
     for_tiles!(n, Vector::<F, S>::LEN, 8, |at, N| {
-        ahead.step();
-        let mut q =
-            if columns.start == 0 { [splat(simd, offset); N] } else { load::<N, F, S>(simd, &out[at..]) };
+        let mut q = [splat(simd, offset); N];
         for (column, (&mean, &precision)) in mean.iter().zip(precision).enumerate() {
-            let x = load::<N, F, S>(simd, &cells[column * n + at..]);
+            let x = load::<N, F, S>(simd, &rows.cells()[column * n + at..]);
             for v in 0..N {
                 let t = x[v] - mean;
                 q[v] = t.mul_add(t * (precision * factor), q[v]);

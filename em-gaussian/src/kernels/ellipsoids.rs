@@ -24,7 +24,6 @@ impl<'a, F: Real> Ellipsoids<'a, F> {
         if !normals[0].covariance.is_full() || d <= PANEL || normals.len() < 2 {
             return None;
         }
-        let farthest = if size_of::<F>() == size_of::<f64>() { 1e3 } else { 16.0 };
         let (centre, mut shifts) = (super::centre::<F>(normals), Vec::with_capacity(normals.len() * d));
         let mut sums = vec![[0.0; 2]; d];
         for normal in normals {
@@ -35,7 +34,7 @@ impl<'a, F: Real> Ellipsoids<'a, F> {
                     (*shift, *size) = (*shift + term, *size + term.abs());
                 }
             }
-            if !sums.iter().all(|[_, size]| *size <= farthest) {
+            if !sums.iter().all(|[_, size]| *size <= super::farthest::<F>()) {
                 return None;
             }
             shifts.extend(sums.iter().map(|&[shift, _]| F::of(shift)));

@@ -67,6 +67,12 @@ fn dense<'a, F: Real>(normals: &[&'a Normal]) -> Box<dyn Kernel<F> + 'a> {
     }
 }
 
+/// The largest term, in standard deviations, that may cancel in a whitened cell. It costs three
+/// digits in `f64`, and one in `f32`.
+fn farthest<F>() -> f64 {
+    if size_of::<F>() == size_of::<f64>() { 1e3 } else { 16.0 }
+}
+
 /// The average of the means, rounded to the precision of the rows.
 fn centre<F: Real>(normals: &[&Normal]) -> Vec<f64> {
     let mut sums = vec![0.0; normals[0].mean.len()];
