@@ -6,7 +6,7 @@ use std::cell::Cell;
 use super::LevelTable;
 use super::codes::{BATCH, Codes, Packing};
 use crate::simd::Scratch;
-use crate::{Real, vectorized};
+use crate::{BLOCK_ROWS, Real, vectorized};
 
 /// The most components in a panel.
 pub const WIDEST: usize = 16;
@@ -30,6 +30,24 @@ macro_rules! with_width {
     };
 }
 pub(super) use with_width;
+
+/// Evaluates an expression on the lines and codes of each block in each batch of `$groups`, with the
+/// batch's size as the constant `$size`.
+macro_rules! for_runs {
+    ($blocks:expr, $groups:expr, $all:expr, |$lines:ident, $codes:ident, $batch:ident, $size:ident| $body:expr) => {
+        vectorized!(_ => for $batch in 0..$groups.div_ceil(BATCH) {
+            for (block, $lines) in $blocks.iter().zip($all.chunks_mut(BLOCK_ROWS)) {
+                let $codes = block.batch($batch);
+                match $groups - $batch * BATCH {
+                    1 => { const $size: usize = 1; $body }
+                    2 => { const $size: usize = 2; $body }
+                    3 => { const $size: usize = 3; $body }
+                    _ => { const $size: usize = BATCH; $body }
+                }
+            }
+        })
+    };
+}
 
 /// What a table holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,29 +98,19 @@ impl Panel {
         lines: &mut [[f64; W]],
     ) {
         let table = self.table.as_chunks::<W>().0;
-        match scale {
-            Scale::Linear => {
-                vectorized!(_ => each_row(blocks, groups, lines, #[inline(always)] |line, codes, is_first| {
-                    *line = gather(Scale::Linear, table, if is_first { start } else { *line }, codes);
-                }))
+        for_runs!(blocks, groups, lines, |lines, codes, batch, G| {
+            let start = (batch == 0).then_some(&start);
+            match scale {
+                Scale::Linear => gather::<W, G>(Scale::Linear, table, start, codes, lines),
+                Scale::Logarithmic => gather::<W, G>(Scale::Logarithmic, table, start, codes, lines),
             }
-            Scale::Logarithmic => {
-                vectorized!(_ => each_row(blocks, groups, lines, #[inline(always)] |line, codes, is_first| {
-                    *line = gather(Scale::Logarithmic, table, if is_first { start } else { *line }, codes);
-                }))
-            }
-        }
+        });
     }
 
     /// Adds each row's line of weights to the histogram, at each of its codes.
     pub fn tally<const W: usize>(&mut self, (blocks, groups): (&[Codes], usize), lines: &mut [[f64; W]]) {
         let histogram = Cell::from_mut(self.histogram.as_chunks_mut::<W>().0).as_slice_of_cells();
-        vectorized!(_ => each_row(blocks, groups, lines, #[inline(always)] |&mut line, codes, _| {
-            // With every address known before the first store, the processor need not guess which overlap.
-            let mut entries = [&histogram[codes[0] as usize]; BATCH];
-            entries.iter_mut().zip(codes).for_each(|(entry, &code)| *entry = &histogram[code as usize]);
-            entries[..codes.len()].iter().for_each(|entry| entry.set(sum(entry.get(), &line)));
-        }));
+        for_runs!(blocks, groups, lines, |lines, codes, _batch, G| scatter::<W, G>(histogram, codes, lines));
     }
 
     /// Adds the histogram's margins, the weight of each level, to each component's `sums`.
@@ -132,48 +140,42 @@ impl Panel {
     }
 }
 
-/// Visits each row's line with each batch of its codes, and whether that is the first.
+/// Combines each line, or else `start`, with the entries at its row's first `G` codes.
 #[inline(always)]
-fn each_row<T>(
-    blocks: &[Codes],
-    groups: usize,
-    lines: &mut [T],
-    mut visit: impl FnMut(&mut T, &[u32], bool),
+fn gather<const W: usize, const G: usize>(
+    scale: Scale,
+    table: &[[f64; W]],
+    start: Option<&[f64; W]>,
+    codes: &[[u32; BATCH]],
+    lines: &mut [[f64; W]],
 ) {
-    for batch in 0..groups.div_ceil(BATCH) {
-        let mut first = 0;
-        for codes in blocks {
-            let rows = lines[first..].iter_mut().zip(codes.batch(batch));
-            // A constant length lets the loop over a batch unroll.
-            match groups - batch * BATCH {
-                1 => rows.for_each(
-                    #[inline(always)]
-                    |(line, codes)| visit(line, &codes[..1], batch == 0),
-                ),
-                2 => rows.for_each(
-                    #[inline(always)]
-                    |(line, codes)| visit(line, &codes[..2], batch == 0),
-                ),
-                3 => rows.for_each(
-                    #[inline(always)]
-                    |(line, codes)| visit(line, &codes[..3], batch == 0),
-                ),
-                _ => rows.for_each(
-                    #[inline(always)]
-                    |(line, codes)| visit(line, codes, batch == 0),
-                ),
-            }
-            first += codes.rows;
+    for (line, codes) in lines.iter_mut().zip(codes) {
+        let mut total = *start.unwrap_or(line);
+        for &code in &codes[..G] {
+            total = scale.combine(total, &table[code as usize]);
         }
+        *line = total;
     }
 }
 
+/// Adds each line to the entries at its row's first `G` codes. The addresses are worked out a row
+/// ahead, so that the processor need not guess which loads follow which stores.
 #[inline(always)]
-fn gather<const W: usize>(scale: Scale, table: &[[f64; W]], mut line: [f64; W], codes: &[u32]) -> [f64; W] {
-    for &code in codes {
-        line = scale.combine(line, &table[code as usize]);
+fn scatter<const W: usize, const G: usize>(
+    histogram: &[Cell<[f64; W]>],
+    codes: &[[u32; BATCH]],
+    lines: &[[f64; W]],
+) {
+    let (mut entries, mut line) = ([&histogram[0]; G], [0.0; W]);
+    for (next_line, codes) in lines.iter().zip(codes) {
+        let mut next_entries = entries;
+        for g in 0..G {
+            next_entries[g] = &histogram[codes[g] as usize];
+        }
+        entries.iter().for_each(|entry| entry.set(sum(entry.get(), &line)));
+        (entries, line) = (next_entries, *next_line);
     }
-    line
+    entries.iter().for_each(|entry| entry.set(sum(entry.get(), &line)));
 }
 
 impl Scale {

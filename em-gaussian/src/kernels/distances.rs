@@ -29,7 +29,9 @@ pub fn distances<F: Real>(normal: &Normal, rows: &Block<F>, line: [f64; 2], out:
     let (d, line) = (normal.mean.len(), line.map(F::of));
     match d {
         0 => out.fill(line[0]),
-        _ if !normal.covariance.is_full() => vectorized!(simd => diagonal_with(simd, normal, rows, line, out)),
+        _ if !normal.covariance.is_full() => {
+            vectorized!(simd => diagonal_with(simd, normal, rows, line, out))
+        }
         1 => vectorized!(simd => narrow_with::<1, F, _>(simd, normal, rows, line, out)),
         2 => vectorized!(simd => narrow_with::<2, F, _>(simd, normal, rows, line, out)),
         3 => vectorized!(simd => narrow_with::<3, F, _>(simd, normal, rows, line, out)),

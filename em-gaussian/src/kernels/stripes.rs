@@ -37,7 +37,8 @@ impl<'a, F: Real> Stripes<'a, F> {
 
     #[inline(always)]
     fn log_densities_with<S: Simd>(&self, simd: S, rows: &Block<F>, out: &mut [F]) {
-        let (lanes, n, d, normals) = (Vector::<F, S>::LEN, rows.n_rows(), rows.n_columns(), &self.separate.components);
+        let (lanes, n, d, normals) =
+            (Vector::<F, S>::LEN, rows.n_rows(), rows.n_columns(), &self.separate.components);
         let steps = d.div_ceil(WIDTH) * normals.len() * n / (8 * lanes);
         let mut ahead = Lookahead::new(rows.cells(), 2 * WIDTH * n, steps);
         for columns in stripes(d) {
@@ -47,7 +48,8 @@ impl<'a, F: Real> Stripes<'a, F> {
                 for_tiles!(n, lanes, 8, |at, N| {
                     ahead.step();
                     let peak = [splat(simd, F::of(normal.log_peak)); N];
-                    let mut densities = if columns.start == 0 { peak } else { load::<N, F, S>(simd, &out[at..]) };
+                    let mut densities =
+                        if columns.start == 0 { peak } else { load::<N, F, S>(simd, &out[at..]) };
                     for (column, &[slope, intercept]) in lines.iter().enumerate() {
                         let x = load::<N, F, S>(simd, &cells[column * n + at..]);
                         for v in 0..N {
