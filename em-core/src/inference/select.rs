@@ -13,8 +13,8 @@ use crate::fit::{Goal, Ranked, Run, Survey};
 use crate::random::stream;
 use crate::search::{Ground, Kind};
 use crate::{
-    Criterion, Dataset, Degenerate, Em, Error, Family, Fit, Observer, Problem, Progress, Real, Result, Rows,
-    Source, Stage, Start, Stop,
+    Criterion, Dataset, Degenerate, Em, Error, Family, Fit, Mixture, Observer, Problem, Progress, Real,
+    Result, Rows, Source, Stage, Start, Stop,
 };
 
 /// A criterion within this of the best is a near tie: the data barely tells the two apart.
@@ -132,9 +132,12 @@ impl<Fam: Family> Select<Fam> {
         let mut going = true;
         for &k in &self.ks {
             if going {
-                entries.extend(self.screen(k, &survey, data));
+                entries.extend(self.screen(k, None, &survey, data));
                 going = self.show(&entries, observer) && !self.em.is_stopped();
             }
+        }
+        if going {
+            self.look_back(&mut entries, &survey, data);
         }
         while going {
             let leaders = self.leaders(&entries, &survey);
@@ -191,8 +194,29 @@ impl<Fam: Family> Select<Fam> {
         em.check().map(|()| em)
     }
 
-    /// Short runs for every family with `k` components.
-    fn screen(&self, k: usize, survey: &Arc<Survey>, data: &dyn Source<Fam::Component>) -> Vec<Entry<Fam>> {
+    /// Screens again with one component fewer than the best has. A small group that those starts
+    /// missed would otherwise make the larger model win.
+    fn look_back(&self, entries: &mut [Entry<Fam>], survey: &Arc<Survey>, data: &dyn Source<Fam::Component>) {
+        let Candidate { k, fit: Ok(best), .. } = &entries[self.order(entries)[0]].0 else { return };
+        let fewer = entries.iter().position(|entry| entry.0.k > 1 && entry.0.k + 1 == *k);
+        let Some(first) = fewer else { return };
+        let again = self.screen(k - 1, Some(&best.mixture), survey, data);
+        for (old, new) in entries[first..].iter_mut().zip(again) {
+            if new.0.rank(self.criterion) < old.0.rank(self.criterion) {
+                *old = new;
+            }
+        }
+    }
+
+    /// Short runs for every family with `k` components: from fresh partitions, or from what a `larger`
+    /// mixture makes of the rows without one of its lightest components.
+    fn screen(
+        &self,
+        k: usize,
+        larger: Option<&Mixture<Fam::Component>>,
+        survey: &Arc<Survey>,
+        data: &dyn Source<Fam::Component>,
+    ) -> Vec<Entry<Fam>> {
         let prepare =
             |family: &Fam| Problem::new(&Em { k, family: family.clone(), ..self.em.clone() }, survey.clone());
         let problems: Vec<Result<Problem<Fam>>> = self.families.par_iter().map(prepare).collect();
@@ -203,7 +227,10 @@ impl<Fam: Family> Select<Fam> {
             let partition = |index: usize| {
                 ground.partition(Kind::cycle(index), k, &mut stream(self.em.seed, !(index as u64)))
             };
-            let starts: Vec<_> = (0..k.min(2)).into_par_iter().map(partition).collect();
+            let starts: Vec<_> = match larger {
+                Some(larger) => lightest_left_out(larger).map(|mixture| ground.groups_of(&mixture)).collect(),
+                None => (0..k.min(2)).into_par_iter().map(partition).collect(),
+            };
             improve(&problems, &mut runs, ground, &starts);
             // What one family found is often the best start for the others.
             let value = |(problem, run): (&Result<Problem<Fam>>, &Option<Ranked<Fam::Component>>)| {
@@ -285,6 +312,18 @@ impl<Fam: Family> Select<Fam> {
         })
         .is_continue()
     }
+}
+
+/// `mixture` without each of its three lightest components in turn. The weights are left as they are.
+fn lightest_left_out<C: Clone>(mixture: &Mixture<C>) -> impl Iterator<Item = Mixture<C>> {
+    let mut order: Vec<usize> = (0..mixture.weights.len()).collect();
+    order.sort_by(|&a, &b| mixture.weights[a].total_cmp(&mixture.weights[b]));
+    order.into_iter().take(3).map(|j| {
+        let mut rest = mixture.clone();
+        rest.weights.remove(j);
+        rest.components.remove(j);
+        rest
+    })
 }
 
 /// For each problem, sprints from `starts` and lets the best go on if it may beat the run so far.
