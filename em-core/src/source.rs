@@ -151,16 +151,23 @@ pub struct Draw<C> {
 
 impl<C: MixtureComponent> Draw<C> {
     fn from<F: Real>(&self, data: &Dataset<F>) -> Result<Drawn> {
-        let scored = self.surprising.as_ref().map(|(mixture, _)| mixture.log_densities(data)).transpose()?;
+        let mixture = self.surprising.as_ref().map(|(mixture, _)| mixture);
+        mixture.map(|mixture| mixture.check_width(data.n_columns())).transpose()?;
+        let piece = |blocks| self.take(data, blocks);
+        Ok(reduce(data.n_blocks(), mixture.map_or(16, Mixture::row_cost), &piece, &Drawn::merge))
+    }
+
+    fn take<F: Real>(&self, data: &Dataset<F>, blocks: Range<usize>) -> Drawn {
+        let rows = data.rows_of(blocks.start).start..data.rows_of(blocks.end - 1).end;
+        let scored = self.surprising.as_ref().map(|(mixture, _)| mixture.log_densities(data, blocks));
         let importance = |row: usize| {
-            let (Some((mixture, usual)), Some((densities, components))) = (&self.surprising, &scored) else {
-                return 1.0;
-            };
-            let surprise = (usual - densities[row]).clamp(0.0, 100.0);
-            (1.0 + surprise * surprise) / (mixture.k() as f64 * mixture.weights[components[row]])
+            let (Some((mixture, usual)), Some(scored)) = (&self.surprising, &scored) else { return 1.0 };
+            let (density, component) = scored[row - rows.start];
+            let surprise = (usual - density).clamp(0.0, 100.0);
+            (1.0 + surprise * surprise) / (mixture.k() as f64 * mixture.weights[component])
         };
         let mut drawn = Drawn { n_columns: data.n_columns(), ..Drawn::default() };
-        for row in 0..data.n_rows() {
+        for row in rows.clone() {
             let chance = (self.rate * data.weight(row) * importance(row)).min(1.0);
             if chance == 1.0 || uniform(self.seed, data.row_number(row)) < chance {
                 drawn.numbers.push(data.row_number(row));
@@ -169,7 +176,7 @@ impl<C: MixtureComponent> Draw<C> {
                 drawn.labels.push(data.label(row));
             }
         }
-        Ok(drawn)
+        drawn
     }
 }
 

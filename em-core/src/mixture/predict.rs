@@ -1,5 +1,7 @@
 //! Memberships and densities, row by row.
 
+use std::ops::Range;
+
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
@@ -184,7 +186,7 @@ impl<C: MixtureComponent> Mixture<C> {
     pub(crate) fn scan<F: Real>(
         &self,
         data: &Dataset<F>,
-        blocks: std::ops::Range<usize>,
+        blocks: Range<usize>,
         mut visit: impl FnMut(usize, &mut Posterior<F>),
     ) {
         let (mut kernel, offsets) = (C::kernel(&self.component_refs()), self.log_weights());
@@ -198,33 +200,21 @@ impl<C: MixtureComponent> Mixture<C> {
         });
     }
 
-    /// For each row of `data`, in its order, ln p(row) and the likeliest component.
-    pub(crate) fn log_densities<F: Real>(&self, data: &Dataset<F>) -> Result<(Vec<f64>, Vec<usize>)> {
-        self.check_width(data.n_columns())?;
-        let piece = |blocks| {
-            let (mut densities, mut components, mut live) =
-                (Vec::new(), Vec::new(), vec![0.0; self.n_terms()]);
-            self.scan(data, blocks, |index, posterior| {
-                let rows = data.rows_of(index).len();
-                components.extend(posterior.top_two(self.k()).take(rows).map(|two| two[0]));
-                posterior.exponentiate(Cutoff::Rounding, &mut live);
-                simd::ln(posterior.total);
-                densities.extend(
-                    posterior
-                        .top
-                        .iter()
-                        .zip(&*posterior.total)
-                        .take(rows)
-                        .map(|(&top, &rest)| (top + rest).wide()),
-                );
-            });
-            (densities, components)
-        };
-        let merge = |mut left: (Vec<f64>, Vec<usize>), right: (Vec<f64>, Vec<usize>)| {
-            left.0.extend(right.0);
-            left.1.extend(right.1);
-            left
-        };
-        Ok(crate::parallel::reduce(data.n_blocks(), self.row_cost(), &piece, &merge))
+    /// For each row of some `blocks` of `data`, ln p(row) and the likeliest component.
+    pub(crate) fn log_densities<F: Real>(
+        &self,
+        data: &Dataset<F>,
+        blocks: Range<usize>,
+    ) -> Vec<(f64, usize)> {
+        let (mut scored, mut live) = (Vec::new(), vec![0.0; self.n_terms()]);
+        self.scan(data, blocks, |index, posterior| {
+            let leaders = posterior.top_two(self.k()).take(data.rows_of(index).len());
+            posterior.exponentiate(Cutoff::Rounding, &mut live);
+            simd::ln(posterior.total);
+            let densities =
+                posterior.top.iter().zip(&*posterior.total).map(|(&top, &rest)| (top + rest).wide());
+            scored.extend(densities.zip(leaders.map(|two| two[0])));
+        });
+        scored
     }
 }

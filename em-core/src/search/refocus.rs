@@ -67,9 +67,9 @@ pub(crate) fn refocus<Fam: Family>(
         }
         let best = problem.rank(run, &survey.sample, unit);
         let (mixture, mut passes) = (&best.run.at.mixture, best.run.passes + 1);
-        let mut densities = mixture.log_densities(&survey.sample)?.0;
+        let mut densities = mixture.log_densities(&survey.sample, 0..survey.sample.n_blocks());
         let rare = densities.len() / 50;
-        let usual = *densities.select_nth_unstable_by(rare, f64::total_cmp).1;
+        let (usual, _) = *densities.select_nth_unstable_by(rare, |a, b| a.0.total_cmp(&b.0)).1;
         let draw = Draw {
             rate,
             seed: subseed(problem.em.seed, round as u64),
