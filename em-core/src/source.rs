@@ -110,10 +110,10 @@ fn check<F: Real>(data: &Dataset<F>, component: &impl MixtureComponent, k: usize
         return Err(Error::Shape { model: component.n_columns(), data: data.n_columns() });
     }
     let check_block = |index: usize| {
-        let rows = data.rows_of(index);
-        let number = |row: usize| data.row_number(rows.start + row.min(rows.len() - 1));
+        let number = |row| data.row_number_in(index, row);
         check_rows(component, &data.block(index)).map_err(|error| error.map_row(number))?;
-        match data.labels_of(index).and_then(|_| rows.clone().find(|&row| data.label(row) >= Some(k))) {
+        match data.labels_of(index).and_then(|_| data.rows_of(index).find(|&row| data.label(row) >= Some(k)))
+        {
             Some(row) => {
                 Err(Error::Label { row: data.row_number(row), label: data.label(row).unwrap_or_default(), k })
             }

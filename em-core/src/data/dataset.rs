@@ -138,6 +138,12 @@ impl<F: Real> Dataset<F> {
         self.first_row + self.packed.order.as_ref().map_or(row, |order| order[row])
     }
 
+    /// The caller's number for a `row` of a block. Padding has that of the row it repeats.
+    pub(crate) fn row_number_in(&self, block: usize, row: usize) -> usize {
+        let rows = self.rows_of(block);
+        self.row_number(rows.start + row.min(rows.len() - 1))
+    }
+
     /// Each block in turn.
     pub fn blocks(&self) -> impl Iterator<Item = Block<'_, F>> {
         (0..self.n_blocks()).map(|index| self.block(index))

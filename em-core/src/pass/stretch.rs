@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::totals::{invert, log_sum, reach};
+use super::totals::{invert, log_sum, reach, sum};
 use super::{Cutoff, Posterior, Statistics};
 use crate::kernel::{FEW_STATISTICS, Kernel};
 use crate::simd::{self, with_scratch};
@@ -106,17 +106,15 @@ impl<'a, F: Real> Stretch<'a, F> {
     fn weigh_terms(&mut self) -> Result<(&[F], &[f64])> {
         let index = self.advance();
         let (rows, weights) = (self.data.rows_of(index).len(), self.data.weights_of(index));
-        let weighted =
-            |values: &[F]| weights.map_or_else(|| simd::sum(&values[..rows]), |w| simd::dot(w, values));
         let len = self.data.block(index).n_rows();
         let mut posterior = Posterior::new(self.scratch, self.offsets, len);
         let of_first = posterior.find_top() < reach() && self.is_light;
-        let best = weighted(posterior.top);
+        let best = sum(posterior.top, rows, weights);
         if !best.is_finite() {
             refuse_impossible(self.data, index, posterior.impossible_row())?;
         }
         posterior.share(of_first, self.cutoff, self.counts);
-        let base = if of_first { weighted(posterior.base) } else { best };
+        let base = if of_first { sum(posterior.base, rows, weights) } else { best };
         let log_likelihood = base + invert(posterior.total, rows, weights);
         posterior.normalize(self.counts);
         self.total.add_block(log_likelihood, best, self.counts);
@@ -140,7 +138,7 @@ impl<'a, F: Real> Stretch<'a, F> {
         pairs.iter().zip(&shares).for_each(|(pair, share)| totals[pair.row as usize] += share);
 
         let weights = self.wide_weights(index);
-        let best = weights.as_ref().map_or_else(|| simd::sum(&tops[..rows]), |w| simd::dot(w, &tops));
+        let best = sum(&tops, rows, weights.as_deref());
         let log_likelihood = best + invert(&mut totals, rows, weights.as_deref());
         self.counts.fill(0.0);
         for (pair, share) in pairs.iter_mut().zip(shares) {
@@ -191,8 +189,5 @@ impl<'a, F: Real> Stretch<'a, F> {
 }
 
 fn refuse_impossible<F: Real>(data: &Dataset<F>, block: usize, row: Option<usize>) -> Result<()> {
-    let rows = data.rows_of(block);
-    row.map_or(Ok(()), |row| {
-        Err(Error::Impossible { row: data.row_number(rows.start + row.min(rows.len() - 1)) })
-    })
+    row.map_or(Ok(()), |row| Err(Error::Impossible { row: data.row_number_in(block, row) }))
 }

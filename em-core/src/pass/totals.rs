@@ -10,6 +10,11 @@ pub fn reach<F: Real>() -> F {
     math::exp_limit::<F>() * F::of(0.2)
 }
 
+/// Σ weight × value over the first `rows`.
+pub fn sum<F: Real>(values: &[F], rows: usize, weights: Option<&[F]>) -> f64 {
+    weights.map_or_else(|| simd::sum(&values[..rows]), |weights| simd::dot(weights, values))
+}
+
 /// Σ weight × ln total over the first `rows`. The logarithms must be within [`reach`].
 pub fn log_sum<F: Real>(totals: &mut [F], rows: usize, weights: Option<&[F]>) -> f64 {
     totals[rows..].fill(F::one());
