@@ -24,7 +24,7 @@ pub struct Model {
     /// For a column of levels, the value that each level number stands for. For a Bernoulli
     /// column, those of 0 and 1. A column that is not here holds the numbers themselves.
     pub levels: BTreeMap<String, Vec<String>>,
-    /// The name of each component, if it was fitted to labels.
+    /// The name of each component, if it was fitted to labels. One beyond the labels has an empty name.
     pub labels: Option<Vec<String>>,
     /// The mixture.
     pub mixture: Mixture<AnyComponent>,
@@ -158,8 +158,13 @@ impl Model {
         if matches!(&self.spec.layout, Layout::Mixed(kinds) if kinds.len() != self.columns.len()) {
             return Err(invalid("it must give one of \"families\" for each column"));
         }
-        if self.labels.as_ref().is_some_and(|labels| !are_distinct(labels, self.mixture.k())) {
-            return Err(invalid("its \"labels\" must be distinct, one for each component"));
+        if let Some(labels) = &self.labels {
+            let named: Vec<String> = labels.iter().filter(|label| !label.is_empty()).cloned().collect();
+            if labels.len() != self.mixture.k() || !are_distinct(&named, named.len()) {
+                return Err(invalid(
+                    "its \"labels\" must be one for each component, and distinct unless empty",
+                ));
+            }
         }
         // The number of levels of each cell, for those that have any.
         let mut counts = Vec::new();
