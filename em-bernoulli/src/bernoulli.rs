@@ -177,4 +177,20 @@ impl Family for Bernoulli {
         self.prior_count
             * components.iter().map(|bits| em_core::simd::sum(bits.table.logarithms())).sum::<f64>()
     }
+
+    fn edit_events(&self, _bits: &Bits, sums: &mut [f64], edit: fn(&mut f64)) {
+        sums.iter_mut().for_each(edit);
+    }
+
+    fn limits(&self, bits: &Bits) -> Vec<Parameter> {
+        bits.parameters().into_iter().filter(|p| p.value == 0.0 || p.value == 1.0).collect()
+    }
+
+    fn n_outcomes(&self, bits: &Bits) -> f64 {
+        (bits.p.len() as f64).exp2()
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        self.prior_count == other.prior_count
+    }
 }

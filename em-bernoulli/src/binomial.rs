@@ -18,7 +18,7 @@ use crate::PRIOR_COUNT;
 pub enum Trials {
     /// The same number for every row.
     Fixed(u64),
-    /// The number in the row's last column, which is not modelled.
+    /// The number in the row's last column, which is not modelled. It may be missing where all counts are.
     LastColumn,
 }
 
@@ -150,7 +150,12 @@ impl MixtureComponent for Successes {
     }
 
     fn check<F: Real>(&self, rows: &Block<F>) -> Result<()> {
-        rows.select(self.p.len()..rows.n_columns()).require_complete("a number of trials")?;
+        let lacks_trials = |&row: &usize| {
+            self.trials_at(rows, row).is_nan() && rows.columns().any(|column| !column[row].is_nan())
+        };
+        if let Some(row) = (0..rows.n_rows()).filter(|_| rows.has_missing()).find(lacks_trials) {
+            return Err(rows.refuse(row, self.p.len(), "a number of trials"));
+        }
         rows.require("a whole number of at least 0", |x| (0.0..9e15).contains(&x) & (x == x.floor()))?;
         for column in 0..self.p.len() {
             if let Some(row) =
@@ -245,9 +250,10 @@ impl Marginal for Successes {
         Self::new(p, row.get(self.p.len()).map_or(self.trials, |&n| Trials::Fixed(n as u64)))
     }
 
+    /// Counts out of unknown trials stay missing.
     fn impute(components: &[(f64, &Self)], row: &mut [f64]) {
         let trials = components[0].1.fixed_trials().map_or_else(|_| row[row.len() - 1], |n| n as f64);
-        for column in missing_columns(row) {
+        for column in missing_columns(&row[..components[0].1.p.len()]) {
             row[column] =
                 (trials * components.iter().map(|(weight, own)| weight * own.p[column]).sum::<f64>()).round();
         }
@@ -289,5 +295,21 @@ impl Family for Binomial {
 
     fn log_prior(&self, components: &[&Successes]) -> f64 {
         self.prior_count * components.iter().flat_map(|own| &own.p).flat_map(|&p| logarithms(p)).sum::<f64>()
+    }
+
+    fn edit_events(&self, _own: &Successes, sums: &mut [f64], edit: fn(&mut f64)) {
+        sums.iter_mut().for_each(edit);
+    }
+
+    fn limits(&self, own: &Successes) -> Vec<Parameter> {
+        own.parameters().into_iter().filter(|p| p.value == 0.0 || p.value == 1.0).collect()
+    }
+
+    fn n_outcomes(&self, own: &Successes) -> f64 {
+        own.fixed_trials().map_or(f64::INFINITY, |n| (n as f64 + 1.0).powf(own.p.len() as f64))
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        (self.trials, self.prior_count) == (other.trials, other.prior_count)
     }
 }

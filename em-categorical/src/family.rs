@@ -1,6 +1,8 @@
 //! The categorical family.
 
-use em_core::{ColumnSummary, Degenerate, Family, Notice, Overview, Result, Summary, Tally};
+use em_core::{
+    ColumnSummary, Degenerate, Family, MixtureComponent, Notice, Overview, Parameter, Result, Summary, Tally,
+};
 
 use crate::{Answers, MAX_LEVELS};
 
@@ -59,5 +61,21 @@ impl Family for Categorical {
     fn log_prior(&self, components: &[&Answers]) -> f64 {
         self.prior_count
             * components.iter().map(|answers| em_core::simd::sum(answers.table.logarithms())).sum::<f64>()
+    }
+
+    fn edit_events(&self, _answers: &Answers, sums: &mut [f64], edit: fn(&mut f64)) {
+        sums.iter_mut().for_each(edit);
+    }
+
+    fn limits(&self, answers: &Answers) -> Vec<Parameter> {
+        answers.parameters().into_iter().filter(|p| p.value == 0.0 || p.value == 1.0).collect()
+    }
+
+    fn n_outcomes(&self, answers: &Answers) -> f64 {
+        answers.levels().iter().map(|&levels| levels as f64).product()
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        self.prior_count == other.prior_count
     }
 }

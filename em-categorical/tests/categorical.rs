@@ -75,3 +75,27 @@ fn what_is_not_a_level_or_a_distribution_is_refused() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_class_of_100_is_found_among_17_000_rows() -> Result<()> {
+    let class = |j: usize| {
+        let question = |i: usize| {
+            (0..5)
+                .map(|level| 0.08 + 0.6 * f64::from(level == (j * (1 + i % 4) + j / 5 * (i / 3)) % 5))
+                .collect()
+        };
+        Answers::new((0..16).map(question).collect())
+    };
+    let weights = (0..8).map(|j| if j == 7 { 100.0 } else { 16_900.0 / 7.0 } / 17_000.0).collect();
+    let truth = Mixture::new(weights, (0..8).map(class).collect::<Result<_>>()?)?;
+    for seed in 0..3 {
+        let (rows, em) = (truth.sample(17_000, seed)?, Em::new(Categorical::new(), 8).seed(seed));
+        let found = em.fit(&rows)?.report;
+        let best = em.start(em_core::Start::Model(truth.clone())).fit(&rows)?.report;
+        assert!(
+            found.sample_rows.is_some() && found.score.log_likelihood > best.score.log_likelihood - 1.0,
+            "seed {seed}"
+        );
+    }
+    Ok(())
+}

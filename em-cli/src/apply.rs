@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use em_core::{BLOCK_ROWS, Dataset, Rows, Score};
+use em_core::{BLOCK_ROWS, Dataset, Rows, Statistics, Summary};
 use em_families::{Cells, Model};
 use em_table::{Dialect, Row, Writer, is_missing};
 
@@ -84,22 +84,21 @@ pub fn predict(args: &args::Predict) -> Result<()> {
 
 pub fn score(args: &args::Score) -> Result<()> {
     let model = args.saved.load(&args.data, None)?;
-    let mut schema = Schema::of(&model).weighted(args.weights.as_deref());
-    let mut total =
-        Score { log_likelihood: 0.0, n: 0.0, n_parameters: model.mixture.n_parameters(), doubt: 0.0 };
+    let mut schema = Schema::of(&model).weighted(args.weights.as_deref(), args.relative_weights);
+    let (mut summary, mut statistics) = (Summary::default(), Statistics::default());
     for input in args.data.iter().map(|path| Input::once(path)) {
         schema.read(&input, input.open()?, Vec::new(), |schema, chunk| {
             let rows = placed(Dataset::new(chunk.cells.rows()), schema, &chunk, 0)?;
             if rows.n_rows() > 0 {
-                let part = placed(model.mixture.score_source(&rows), schema, &chunk, 0)?;
-                total.log_likelihood += part.log_likelihood;
-                total.n += part.n;
-                total.doubt += part.doubt;
+                let part = placed(model.mixture.expect(&rows), schema, &chunk, 0)?;
+                statistics = std::mem::take(&mut statistics).merge(&part);
+                summary = std::mem::take(&mut summary).merge(Summary::of(&rows, 0));
             }
             Ok(())
         })?;
     }
-    ensure!(total.n > 0.0, "there is nothing to score; give at least one row with a weight above 0");
+    ensure!(summary.rows > 0, "there is nothing to score; give at least one row with a weight above 0");
+    let total = model.mixture.score_parts(&summary, statistics).map_err(|error| anyhow!("{error}"))?;
     let notices: Vec<String> = schema.unseen().collect();
     notices.iter().for_each(|notice| output::notice(notice));
     output::print(&report::score(&total, &notices, args.json))

@@ -63,7 +63,7 @@ pub trait MixtureComponent: Clone + Send + Sync {
         }
     }
 
-    /// The columns in which the component has collapsed and is held at a floor.
+    /// The columns in which the component would be narrower, but is held at a bound.
     fn held_columns(&self) -> Vec<usize> {
         Vec::new()
     }

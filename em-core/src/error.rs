@@ -66,6 +66,12 @@ impl Error {
         Self::Unsupported { what: what.into(), remedy }
     }
 
+    /// Whether the error is the failure of one run, which another run or model may not share.
+    /// Any other, such as one in reading the data, ends the fit.
+    pub(crate) fn is_of_run(&self) -> bool {
+        matches!(self, Self::Degenerate(_) | Self::Impossible { .. })
+    }
+
     /// The row that the error is about, if any.
     pub fn row(&self) -> Option<usize> {
         match *self {
@@ -96,6 +102,14 @@ impl Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the fit degenerated: {0}")]
 pub struct Degenerate(pub &'static str);
+
+/// `None` for the failure of one run.
+pub(crate) fn unless_failed<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_of_run() => Ok(None),
+        other => other.map(Some),
+    }
+}
 
 /// Checks that there are as many of one thing as of another.
 pub(crate) fn same_length(what: &'static str, found: usize, of: &'static str, expected: usize) -> Result<()> {

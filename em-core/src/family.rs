@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnSummary, Degenerate, MixtureComponent, Notice, Result, Summary};
+use crate::{ColumnSummary, Degenerate, MixtureComponent, Notice, Parameter, Result, Summary};
 
 /// The specification of a mixture's components: their kind, what they share, their prior.
 ///
@@ -75,9 +75,41 @@ pub trait Family: Clone + Send + Sync {
     }
 
     /// Why `component`, fitted to so many `rows`, is an accident of the sample, if it is.
-    /// A run with a flaw loses to any run without.
+    /// A run with a flaw loses to any run without, so keep this for a handful of rows.
     fn flaw(&self, _component: &Self::Component, _rows: f64) -> Option<Flaw> {
         None
+    }
+
+    /// The sets of columns in which `component` is thin. With missing cells, the `rows` of
+    /// [`flaw`](Self::flaw) are the fewest that observe all of one set.
+    fn thin_columns(&self, _component: &Self::Component) -> Vec<Vec<usize>> {
+        Vec::new()
+    }
+
+    /// Calls `edit` on each of the `sums` that counts events, such as successes. EM neither reaches a
+    /// probability of 0 nor leaves one, so the driver edits the counts that are near it.
+    fn edit_events(&self, _component: &Self::Component, _sums: &mut [f64], _edit: fn(&mut f64)) {}
+
+    /// The estimates of `component` that lie at an end of their range, such as a probability of 0.
+    fn limits(&self, _component: &Self::Component) -> Vec<Parameter> {
+        Vec::new()
+    }
+
+    /// How many different rows `component` allows. A mixture with as many parameters is not identified.
+    fn n_outcomes(&self, _component: &Self::Component) -> f64 {
+        f64::INFINITY
+    }
+
+    /// The volume of the smallest box, parallel to the axes, that holds the data. A constant column
+    /// counts as 1 / the density of its value.
+    fn volume(&self, columns: &[ColumnSummary]) -> f64 {
+        columns.iter().filter(|column| !column.is_constant()).map(|column| column.max - column.min).product()
+    }
+
+    /// Whether every mixture of `other` is one of this family too, once both are prepared. A choice
+    /// keeps such models in order, and fits only one of two that contain each other.
+    fn contains(&self, _other: &Self) -> bool {
+        false
     }
 }
 
@@ -126,7 +158,8 @@ pub struct Tally<'a, C> {
     pub sums: &'a [f64],
 }
 
-/// A reason to distrust a component.
+/// A reason to distrust a component. The built-in families bound their likelihood, so theirs are
+/// never thin or collapsed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Flaw {
@@ -134,7 +167,7 @@ pub enum Flaw {
     Handful,
     /// In some direction it is thinner than the rounding of the data.
     Thin,
-    /// It sits on repeated values that other components explain too.
+    /// It has shrunk onto a few values.
     Collapsed,
     /// It has no rows.
     Empty,
@@ -156,6 +189,11 @@ impl Fixed {
         self.entries
             .iter()
             .any(|(fixed, index)| fixed == name && index.is_none_or(|index| index == component))
+    }
+
+    /// Whether any mixing weight is fixed.
+    pub(crate) fn holds_weights(&self) -> bool {
+        self.entries.iter().any(|(name, _)| name == Self::WEIGHT)
     }
 
     /// Whether anything but mixing weights is fixed.

@@ -32,6 +32,7 @@ mod inference;
 pub mod kernel;
 mod kmeans;
 mod levels;
+mod matching;
 mod mixture;
 mod parallel;
 mod pass;

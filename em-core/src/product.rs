@@ -39,6 +39,20 @@ impl<A: MixtureComponent, B: MixtureComponent> Product<A, B> {
     fn of(first: A, second: B) -> Self {
         Self { split: first.n_columns(), first, second }
     }
+
+    /// Parameters of the two parts, with the product's numbers for their columns.
+    fn join(&self, first: Vec<Parameter>, second: Vec<Parameter>) -> Vec<Parameter> {
+        let shift = |parameter: Parameter| {
+            let place = match parameter.place {
+                Place::Whole => Place::Whole,
+                Place::Column(column) => Place::Column(column + self.split),
+                Place::Pair(a, b) => Place::Pair(a + self.split, b + self.split),
+                Place::Level(column, level) => Place::Level(column + self.split, level),
+            };
+            Parameter { place, ..parameter }
+        };
+        first.into_iter().chain(second.into_iter().map(shift)).collect()
+    }
 }
 
 fn halves<'a, F: Real>(rows: &Block<'a, F>, split: usize) -> (Block<'a, F>, Block<'a, F>) {
@@ -67,16 +81,7 @@ impl<A: MixtureComponent, B: MixtureComponent> MixtureComponent for Product<A, B
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        let shift = |parameter: Parameter| {
-            let place = match parameter.place {
-                Place::Whole => Place::Whole,
-                Place::Column(column) => Place::Column(column + self.split),
-                Place::Pair(a, b) => Place::Pair(a + self.split, b + self.split),
-                Place::Level(column, level) => Place::Level(column + self.split, level),
-            };
-            Parameter { place, ..parameter }
-        };
-        self.first.parameters().into_iter().chain(self.second.parameters().into_iter().map(shift)).collect()
+        self.join(self.first.parameters(), self.second.parameters())
     }
 
     fn log_density<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
@@ -287,5 +292,33 @@ impl<A: Family, B: Family> Family for Product<A, B> {
 
     fn flaw(&self, component: &Self::Component, rows: f64) -> Option<Flaw> {
         self.first.flaw(&component.first, rows).or_else(|| self.second.flaw(&component.second, rows))
+    }
+
+    fn thin_columns(&self, component: &Self::Component) -> Vec<Vec<usize>> {
+        let mut seconds = self.second.thin_columns(&component.second);
+        seconds.iter_mut().flatten().for_each(|column| *column += self.split);
+        [self.first.thin_columns(&component.first), seconds].concat()
+    }
+
+    fn edit_events(&self, component: &Self::Component, sums: &mut [f64], edit: fn(&mut f64)) {
+        let sums = sums.split_at_mut(component.first.n_statistics());
+        self.first.edit_events(&component.first, sums.0, edit);
+        self.second.edit_events(&component.second, sums.1, edit);
+    }
+
+    fn limits(&self, component: &Self::Component) -> Vec<Parameter> {
+        component.join(self.first.limits(&component.first), self.second.limits(&component.second))
+    }
+
+    fn n_outcomes(&self, component: &Self::Component) -> f64 {
+        self.first.n_outcomes(&component.first) * self.second.n_outcomes(&component.second)
+    }
+
+    fn volume(&self, columns: &[crate::ColumnSummary]) -> f64 {
+        self.first.volume(&columns[..self.split]) * self.second.volume(&columns[self.split..])
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        self.split == other.split && self.first.contains(&other.first) && self.second.contains(&other.second)
     }
 }

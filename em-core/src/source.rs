@@ -1,6 +1,7 @@
 //! The one seam between the driver and the data.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -136,6 +137,45 @@ pub(crate) fn check_rows<F: Real>(component: &impl MixtureComponent, rows: &crat
     component.check(rows)
 }
 
+/// A source as a fit reads it: an observation weighs 1, and the passes are counted.
+pub(crate) struct Metered<'a, C> {
+    source: &'a dyn Source<C>,
+    /// What an observation weighs in the source.
+    unit: f64,
+    passes: AtomicUsize,
+}
+
+impl<'a, C> Metered<'a, C> {
+    pub fn new(source: &'a dyn Source<C>, unit: f64) -> Self {
+        Self { source, unit, passes: AtomicUsize::new(0) }
+    }
+
+    pub fn passes(&self) -> usize {
+        self.passes.load(Ordering::Relaxed)
+    }
+
+    /// Counts passes over a copy of the rows.
+    pub fn add_passes(&self, passes: usize) {
+        self.passes.fetch_add(passes, Ordering::Relaxed);
+    }
+
+    /// The rows that `draw` chooses, whose rate is for each observation.
+    pub fn draw(&self, draw: Draw<C>) -> Result<Dataset> {
+        let mut drawn = self.source.sample(&Draw { rate: draw.rate / self.unit, ..draw })?;
+        drawn.weights.iter_mut().for_each(|weight| *weight /= self.unit);
+        drawn.pack()
+    }
+}
+
+impl<C: MixtureComponent> Metered<'_, C> {
+    /// The E-step on rows that are known to be valid.
+    pub fn expect(&self, mixture: &Mixture<C>) -> Result<Statistics> {
+        let (statistics, passes) = mixture.expect_checked(self.source)?;
+        self.add_passes(passes);
+        Ok(statistics.scaled(self.unit.recip()))
+    }
+}
+
 /// A rule for taking a sample. Each row is taken by a chance of its own, which depends on its
 /// number and not on the pieces, so a sorted file gives a fair sample.
 #[derive(Clone, Debug)]
@@ -202,7 +242,7 @@ impl Drawn {
     }
 
     /// The sample as a dataset. Its order does not depend on how the rows were cut into pieces.
-    pub(crate) fn pack(mut self) -> Result<Dataset> {
+    fn pack(mut self) -> Result<Dataset> {
         if !self.numbers.is_sorted() {
             let mut order: Vec<usize> = (0..self.numbers.len()).collect();
             order.sort_by_key(|&row| self.numbers[row]);

@@ -238,6 +238,33 @@ macro_rules! delegate {
                 fn flaw(&self, component: &AnyComponent, rows: f64) -> Option<Flaw> {
                     ask_family!(self, own => own.flaw(Variant::of(component)?, rows))
                 }
+
+                fn thin_columns(&self, component: &AnyComponent) -> Vec<Vec<usize>> {
+                    ask_family!(self, own => Variant::of(component).map_or_else(Vec::new, |component| own.thin_columns(component)))
+                }
+
+                fn edit_events(&self, component: &AnyComponent, sums: &mut [f64], edit: fn(&mut f64)) {
+                    ask_family!(self, own => Variant::of(component).into_iter().for_each(|component| own.edit_events(component, sums, edit)))
+                }
+
+                fn limits(&self, component: &AnyComponent) -> Vec<Parameter> {
+                    ask_family!(self, own => Variant::of(component).map_or_else(Vec::new, |component| own.limits(component)))
+                }
+
+                fn n_outcomes(&self, component: &AnyComponent) -> f64 {
+                    ask_family!(self, own => Variant::of(component).map_or(f64::INFINITY, |component| own.n_outcomes(component)))
+                }
+
+                fn volume(&self, columns: &[ColumnSummary]) -> f64 {
+                    ask_family!(self, own => own.volume(columns))
+                }
+
+                fn contains(&self, other: &Self) -> bool {
+                    match (self, other) {
+                        $((Self::$variant(own), Self::$variant(other)) => own.contains(other),)*
+                        _ => false,
+                    }
+                }
             }
         };
     };

@@ -1,22 +1,67 @@
-//! What the data's columns can support: their resolution, and which of them carry no information.
+//! What the data's columns can support: their rounding, and which of them carry no information.
 
-use std::f64::consts::TAU;
-
-use em_core::{Notice, Overview, simd};
+use em_core::{ColumnSummary, Notice, Overview, Summary, simd};
 use nalgebra::DMatrix;
 
-/// The variance of a constant column, at which its density is 1.
-pub const CONSTANT_VARIANCE: f64 = 1.0 / TAU;
+use crate::bound::{Bound, least_variance, numerical};
+
+/// The errors of floating point that a computed value may carry, and that a constant's rounding is at
+/// least, so that they change no membership.
+const FLOAT_ERRORS: f64 = 8.0;
+const CONSTANT_ERRORS: f64 = 1024.0;
+
+/// Others determine a column only if they leave less than this share of its variance. A column of two
+/// values is within its rounding of anything.
+const MOST_LEFT: f64 = 1e-3;
+
+/// The rows that dependence is tested on: at least so many, and more while that takes few multiply-adds.
+const TESTED_ROWS: usize = 2048;
+const TESTED_WORK: usize = 4_000_000;
+
+/// A residual is known to be within rounding once there are so many rows for each column.
+const ROWS_PER_COLUMN: usize = 10;
+
+/// The least variance of a residual, in [`numerical`] shares of its column's. Every component must get
+/// the same one back from its Σ.
+const RESIDUAL_MARGIN: f64 = 30.0;
+
+/// The least variance of each column. A constant one borrows the finest rounding of the others, or that
+/// of its own last digit if that is finer.
+pub fn least_variances(summary: &Summary) -> Vec<f64> {
+    let finest = summary.columns.iter().map(|column| column.rounding).filter(|&h| h > 0.0).reduce(f64::min);
+    let rounding = |column: &ColumnSummary| {
+        if !column.is_constant() {
+            return column.rounding;
+        }
+        let error = CONSTANT_ERRORS * summary.epsilon * column.mean.abs();
+        last_digit(column.mean, summary.epsilon).min(finest.unwrap_or(1.0)).max(error)
+    };
+    summary
+        .columns
+        .iter()
+        .map(|column| least_variance(rounding(column)).max(smallest_variance(summary)))
+        .collect()
+}
+
+/// Rows are squared, and so are their inverses, in the working precision.
+pub fn smallest_variance(summary: &Summary) -> f64 {
+    if summary.epsilon > f64::EPSILON { 1e-26 } else { 1e-280 }
+}
+
+/// The place of the last decimal of `value`, or 1 if it is whole.
+fn last_digit(value: f64, epsilon: f64) -> f64 {
+    let is_last =
+        |step: &f64| (value - (value / step).round() * step).abs() <= FLOAT_ERRORS * epsilon * value.abs();
+    (0..=f64::MAX_10_EXP).map(|decimals| 10_f64.powi(-decimals)).find(is_last).unwrap_or(0.0)
+}
 
 /// The columns of the data, sorted into those that are fitted and those that are set apart.
 #[derive(Clone, Debug)]
 pub struct Columns {
     /// The columns that the covariance structure applies to.
     pub free: Vec<usize>,
-    /// For each column, the smallest gap h between its values.
-    pub resolution: Vec<f64>,
-    /// For each column, the variance h²/12 of its rounding; 0 for one with two values or so.
-    pub rounding: Vec<f64>,
+    /// The least variance of every column.
+    pub least: Vec<f64>,
     /// Each column that is constant or determined by free ones, with its slopes on those and the
     /// variance that every component gives its residual.
     apart: Vec<(usize, Vec<f64>, f64)>,
@@ -25,21 +70,24 @@ pub struct Columns {
 impl Columns {
     /// Every column free and exact.
     pub fn plain(d: usize) -> Self {
-        Self { free: (0..d).collect(), resolution: vec![0.0; d], rounding: vec![0.0; d], apart: Vec::new() }
+        Self { free: (0..d).collect(), least: vec![0.0; d], apart: Vec::new() }
     }
 
-    /// Measures the columns and sets the constant ones apart.
-    pub fn new(data: &Overview) -> Self {
-        let columns = &data.summary.columns;
-        let resolution: Vec<f64> = (0..columns.len()).map(|column| resolution(data, column)).collect();
-        let rounding = resolution
-            .iter()
-            .zip(columns)
-            .map(|(h, column)| if column.variance > 0.26 * h * h { h * h / 12.0 } else { 0.0 });
+    /// Sets the constant columns apart.
+    pub fn new(summary: &Summary) -> Self {
+        let least = least_variances(summary);
         let (constant, free): (Vec<_>, _) =
-            (0..columns.len()).partition(|&column| columns[column].is_constant());
-        let apart = constant.into_iter().map(|column| (column, Vec::new(), CONSTANT_VARIANCE)).collect();
-        Self { free, rounding: rounding.collect(), resolution, apart }
+            (0..least.len()).partition(|&column| summary.columns[column].is_constant());
+        let apart = constant.into_iter().map(|column| (column, Vec::new(), least[column])).collect();
+        Self { free, least, apart }
+    }
+
+    /// The bound on the free columns.
+    pub fn bound(&self, epsilon: f64) -> Bound {
+        Bound {
+            variances: self.free.iter().map(|&column| self.least[column]).collect(),
+            numerical: numerical(epsilon),
+        }
     }
 
     /// Sets apart each column that earlier ones determine to within rounding.
@@ -47,13 +95,13 @@ impl Columns {
     /// Gram–Schmidt works on the rows, not on their covariance, which would square the rounding
     /// error and take distant groups for a dependence.
     pub fn find_dependent(&mut self, data: &Overview) {
-        let (candidates, d) = (std::mem::take(&mut self.free), self.resolution.len());
+        let (candidates, d) = (std::mem::take(&mut self.free), self.least.len());
         let complete = |row: &usize| {
             data.summary.missing() == 0 || candidates.iter().all(|&column| !data.cell(*row, column).is_nan())
         };
         let rows = spread_out(
             (0..data.sample_rows()).filter(complete).collect(),
-            2048.max(4 * d).max(4_000_000 / (d * d)),
+            TESTED_ROWS.max(4 * d).max(TESTED_WORK / (d * d)),
         );
         let n = rows.len() as f64;
         // For each free column, its residual on the earlier ones, and that as a sum of columns.
@@ -71,28 +119,22 @@ impl Columns {
                 simd::map(&mut slopes, recipe, |sum, part| sum + slope * part);
             }
             let left = simd::dot(&residual, &residual);
-            let noise = |column: usize| {
-                let summary = &data.summary.columns[column];
-                let of_floats =
-                    (8.0 * data.summary.epsilon * summary.min.abs().max(summary.max.abs())).powi(2);
-                of_floats
-                    + if rows.len() >= 10 * candidates.len() { 2.0 * self.rounding[column] } else { 0.0 }
+            // The variance of the residual, if those of the columns were these and independent.
+            let of_residual = |variance: &dyn Fn(usize) -> f64| {
+                let others =
+                    self.free.iter().zip(&slopes).map(|(&free, slope)| slope * slope * variance(free));
+                variance(column) + others.sum::<f64>()
             };
-            let noise = noise(column)
-                + self
-                    .free
-                    .iter()
-                    .zip(&slopes)
-                    .map(|(&free, slope)| slope * slope * noise(free))
-                    .sum::<f64>();
-            if rows.len() > candidates.len() + 1 && left <= n * noise && left < 1e-3 * total {
-                // Wide enough that the residuals do not matter, and that Σ keeps it through rounding.
-                let least = crate::floor::numerical(data.summary.epsilon) * 30.0 * summary.variance;
-                self.apart.push((
-                    column,
-                    slopes,
-                    (self.resolution[column].powi(2) / TAU).max(100.0 * left / n).max(least),
-                ));
+            let of_rounding = of_residual(&|column| self.least[column]);
+            let of_floats = of_residual(&|column| {
+                let ColumnSummary { min, max, .. } = data.summary.columns[column];
+                (FLOAT_ERRORS * data.summary.epsilon * min.abs().max(max.abs())).powi(2)
+            });
+            let noise =
+                of_floats + if rows.len() >= ROWS_PER_COLUMN * candidates.len() { of_rounding } else { 0.0 };
+            if rows.len() > candidates.len() + 1 && left <= n * noise && left < MOST_LEFT * total {
+                let resolved = RESIDUAL_MARGIN * numerical(data.summary.epsilon) * summary.variance;
+                self.apart.push((column, slopes, (of_rounding + of_floats).max(resolved)));
             } else {
                 self.free.push(column);
                 basis.push((residual, slopes.iter().map(|slope| -slope).chain([1.0]).collect(), left));
@@ -132,7 +174,7 @@ impl Columns {
         if self.all_free() {
             return free;
         }
-        let mut slopes = DMatrix::zeros(self.resolution.len(), self.free.len());
+        let mut slopes = DMatrix::zeros(self.least.len(), self.free.len());
         self.free.iter().enumerate().for_each(|(at, &column)| slopes[(column, at)] = 1.0);
         for (column, own, _) in &self.apart {
             own.iter().enumerate().for_each(|(at, &slope)| slopes[(*column, at)] = slope);
@@ -152,16 +194,4 @@ impl Columns {
 fn spread_out(rows: Vec<usize>, most: usize) -> Vec<usize> {
     let step = rows.len().div_ceil(most).max(1);
     rows.into_iter().step_by(step).collect()
-}
-
-/// The smallest gap between a column's values that is not an error of floating point.
-fn resolution(data: &Overview, column: usize) -> f64 {
-    let summary = &data.summary.columns[column];
-    let sampled = (0..data.sample_rows())
-        .step_by(data.sample_rows().div_ceil(2048).max(1))
-        .map(|row| data.cell(row, column));
-    let mut values: Vec<f64> = sampled.filter(|x| !x.is_nan()).chain([summary.min, summary.max]).collect();
-    values.sort_unstable_by(f64::total_cmp);
-    let gaps = values.windows(2).filter(|pair| pair[1] - pair[0] > 4.0 * f64::EPSILON * pair[1].abs());
-    gaps.map(|pair| pair[1] - pair[0]).fold(summary.max - summary.min, f64::min)
 }

@@ -1,6 +1,7 @@
 //! The Gaussian family: what it refuses, its M-step, and which components it distrusts.
 
 use std::borrow::Cow;
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use em_core::{
@@ -9,8 +10,10 @@ use em_core::{
 };
 use nalgebra::DMatrix;
 
-use crate::columns::{CONSTANT_VARIANCE, Columns};
-use crate::floor::{self, Floor, SINGULAR};
+use crate::bound::{Bound, Spread, TOUCHING};
+use crate::columns::{Columns, least_variances, smallest_variance};
+use crate::estimate::Step;
+use crate::normal::SINGULAR;
 use crate::prior::Prior;
 use crate::structure::Part;
 use crate::sums::Moments;
@@ -18,6 +21,16 @@ use crate::{Covariance, Normal, Structure};
 
 /// The most entries in all the covariance matrices of a mixture: 2 GiB of them.
 const MOST_ENTRIES: usize = 1 << 28;
+
+/// So few rows may share a value by chance, and gain from it what the bound allows.
+const CHANCE_TIES: f64 = 8.0;
+
+/// A matrix at the bound is held in the columns that come within this ratio of the nearest to it.
+const HELD_SHARE: f64 = 4.0;
+
+/// A column is thin if the others leave less than this share of its variance; or its root, in a
+/// component that is held across several columns.
+const THIN: f64 = 0.01;
 
 /// Gaussian components with one covariance [`Structure`]. Its parameters that can be fixed are
 /// `"mean"` and `"covariance"`.
@@ -41,11 +54,14 @@ pub struct Gaussian {
 /// What the family has learnt of the data.
 #[derive(Clone, Debug)]
 struct Prepared {
+    /// The simplest structure that is the same model.
+    structure: Structure,
     columns: Columns,
+    bound: Bound,
     prior: Option<Prior>,
     epsilon: f64,
-    numerical: f64,
-    unit: f64,
+    /// The most rows that are too few for a component, and for one that is held at the bound.
+    handful: [f64; 2],
 }
 
 impl Gaussian {
@@ -74,8 +90,8 @@ impl Gaussian {
         Self::new(Structure::TIED)
     }
 
-    /// Finds the posterior mode under Fraley and Raftery's conjugate prior, under which no
-    /// component collapses and a full covariance needs no more rows than columns.
+    /// Finds the posterior mode under a normal–inverse-Wishart prior, with which a full covariance needs
+    /// no more rows than columns. It is mclust's for VVV, EEE and one column; `docs/design.md` has the rest.
     pub fn with_prior(self) -> Self {
         Self { wants_prior: true, ..self }
     }
@@ -86,8 +102,17 @@ impl Gaussian {
     }
 
     fn prepared(&self, d: usize) -> Cow<'_, Prepared> {
-        let plain =
-            || Prepared { columns: Columns::plain(d), prior: None, epsilon: 0.0, numerical: 0.0, unit: 1.0 };
+        let plain = || {
+            let columns = Columns::plain(d);
+            Prepared {
+                structure: self.structure,
+                bound: columns.bound(0.0),
+                columns,
+                prior: None,
+                epsilon: 0.0,
+                handful: [f64::MIN; 2],
+            }
+        };
         self.prepared.as_deref().map_or_else(|| Cow::Owned(plain()), Cow::Borrowed)
     }
 
@@ -101,7 +126,7 @@ impl Gaussian {
     ) -> Result<Vec<Normal>, Degenerate> {
         let (d, full) = (tallies[0].component.n_columns(), self.structure.has_correlations());
         let prepared = self.prepared(d);
-        let Prepared { columns, prior, epsilon, numerical, unit } = &*prepared;
+        let Prepared { structure, columns, bound, prior, epsilon, .. } = &*prepared;
         let (mut means, mut scatters, mut counts, mut places) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (j, (tally, &mass)) in tallies.iter().zip(masses).enumerate() {
@@ -138,25 +163,23 @@ impl Gaussian {
         let estimates = if idle {
             scatters
         } else {
-            self.structure.estimate(scatters, &counts, &previous).ok_or(SINGULAR)?
+            Step { structure: *structure, counts: &counts, previous: &previous }
+                .estimate(scatters, bound)
+                .ok_or(SINGULAR)?
         };
         let mut estimates = places.iter().zip(estimates).peekable();
-        let (total, shared) = (counts.iter().sum::<f64>(), self.structure.volume == Part::Equal);
         let is_pooled = self.structure.shape == Part::Identity
             || (self.structure == Structure::TIED && places.len() == tallies.len());
         let build = |(j, (tally, mean)): (usize, (&Tally<Normal>, Vec<f64>))| {
             let Some((_, estimate)) = estimates.next_if(|(place, _)| **place == j) else {
                 return Normal::factor(mean, tally.component.covariance.clone()).map_err(|_| SINGULAR);
             };
-            let floor = Floor {
-                columns,
-                epsilon: *epsilon,
-                numerical: *numerical,
-                rows: if shared { total } else { tally.count } / unit,
-            };
-            let covariance = self.covariance(columns, estimate);
+            let is_held = !columns.free.is_empty() && !bound.is_cleared_by(&estimate);
+            let floors: Vec<f64> =
+                (0..estimate.nrows()).filter(|_| is_held).map(|i| bound.under(&estimate, i)).collect();
             let mut normal =
-                floor.build(mean, covariance, &tally.component.floors, self.structure.is_uniform())?;
+                Normal::factor(mean, self.covariance(columns, estimate)).map_err(|_| SINGULAR)?;
+            normal.held = held_columns(&normal, &columns.free, &floors);
             normal.is_pooled = is_pooled;
             Ok(normal)
         };
@@ -164,7 +187,7 @@ impl Gaussian {
     }
 
     /// The covariance of all columns, from an estimate for the free ones.
-    fn covariance(&self, columns: &Columns, estimate: DMatrix<f64>) -> Covariance {
+    fn covariance(&self, columns: &Columns, estimate: Spread) -> Covariance {
         match self.structure.has_correlations() {
             true => Covariance::Full(columns.extend(estimate, true)),
             false if self.structure.shape == Part::Identity && columns.all_free() => {
@@ -195,7 +218,7 @@ impl Gaussian {
             Part::Identity => k + 1,
             _ => k + d,
         };
-        let rows = (summary.weight / summary.unit()).round() as usize;
+        let rows = summary.n().round() as usize;
         if rows >= needed {
             return Ok(());
         }
@@ -210,13 +233,38 @@ impl Gaussian {
     }
 }
 
+/// The `free` columns that come nearest to their `floors`, given the others.
+fn held_columns(normal: &Normal, free: &[usize], floors: &[f64]) -> Vec<usize> {
+    let shares: Vec<f64> = free
+        .iter()
+        .zip(floors)
+        .map(|(&column, floor)| floor / normal.residual_variance(column, free))
+        .collect();
+    // A direction at the bound spreads a share of 1 over the columns that it crosses.
+    let least = shares.iter().copied().fold(0.0, f64::max)
+        / if normal.covariance.is_full() { HELD_SHARE } else { TOUCHING };
+    free.iter().zip(shares).filter(|&(_, share)| share >= least).map(|(&column, _)| column).collect()
+}
+
+/// The most rows that are too few for a component of `d` columns, and for one at the bound. Its own
+/// orientation takes twice as many rows as columns, and its own variance two. Half the `mean_size` is
+/// enough for ties, and for a prior, which is meant for few rows.
+fn handful(structure: Structure, d: usize, mean_size: f64, has_prior: bool) -> [f64; 2] {
+    let needed = match structure {
+        Structure { orientation: Part::Varying, .. } => 2.0 * d as f64,
+        Structure { volume: Part::Varying, .. } | Structure { shape: Part::Varying, .. } if d > 0 => 2.0,
+        _ => return [f64::MIN; 2],
+    };
+    let needed = if has_prior { needed.min(mean_size / 2.0) } else { needed };
+    [needed, needed.max(CHANCE_TIES.min(mean_size / 2.0))]
+}
+
 impl Family for Gaussian {
     type Component = Normal;
 
     fn broad(&self, summary: &Summary) -> Result<Normal> {
         self.check_size(1, summary.columns.len())?;
-        // Rows are squared, and so are their inverses, in the working precision.
-        let least = if summary.epsilon > f64::EPSILON { 1e-26 } else { 1e-280 };
+        let least = smallest_variance(summary);
         if let Some(column) =
             summary.columns.iter().position(|column| !column.is_constant() && column.variance < least)
         {
@@ -225,30 +273,38 @@ impl Family for Gaussian {
                 problem: "varies too little for this precision; multiply it by a power of ten",
             });
         }
-        let variance =
-            |column: &ColumnSummary| if column.is_constant() { CONSTANT_VARIANCE } else { column.variance };
         let mean = summary.columns.iter().map(|column| column.mean).collect();
-        self.adopt(&Normal::new(mean, Covariance::Diagonal(summary.columns.iter().map(variance).collect()))?)
+        let variances = summary
+            .columns
+            .iter()
+            .zip(least_variances(summary))
+            .map(|(column, least)| column.variance.max(least));
+        self.adopt(&Normal::new(mean, Covariance::Diagonal(variances.collect()))?)
     }
 
     fn prepare(&mut self, data: &Overview, k: usize) -> Result<Vec<Notice>> {
-        let (summary, mut columns) = (data.summary, Columns::new(data));
+        let (summary, mut columns) = (data.summary, Columns::new(data.summary));
         self.check_size(k, summary.columns.len())?;
+        let structure = self.structure.simplest(k, columns.free.len());
         let estimated = (0..k).filter(|&j| !data.fixed.holds("covariance", j)).count();
         if !self.wants_prior && estimated > 0 {
             self.check_rows(summary, estimated, columns.free.len())?;
         }
-        if self.structure.has_correlations() && columns.free.len() > 1 {
+        if structure.has_correlations() {
             columns.find_dependent(data);
         }
-        let prior = self.wants_prior.then(|| Prior::new(data, &columns, self.structure, k));
+        let prior = self
+            .wants_prior
+            .then(|| Prior::new(data, &columns, structure, k, self.structure.has_correlations()));
+        let handful = handful(structure, columns.free.len(), summary.n() / k as f64, self.wants_prior);
         let (notices, epsilon) = (columns.notices(), summary.epsilon);
         self.prepared = Some(Arc::new(Prepared {
+            structure,
+            bound: columns.bound(epsilon),
             columns,
             prior,
             epsilon,
-            numerical: floor::numerical(epsilon),
-            unit: summary.unit(),
+            handful,
         }));
         Ok(notices)
     }
@@ -271,9 +327,13 @@ impl Family for Gaussian {
         Normal::new(normal.mean.to_vec(), covariance)
     }
 
-    /// A sphere is round in the columns' own units, so those keep their proportions.
+    /// A sphere is round in the columns' own units, so those keep their proportions. So do columns of
+    /// which most span one range, such as pixels: there, one that seldom varies should count for little.
     fn coordinates(&self, columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
-        let widest = (self.structure.shape == Part::Identity)
+        let ranges = columns.iter().map(|column| column.max - column.min);
+        let longest = ranges.clone().fold(0.0, f64::max);
+        let has_one_unit = 2 * ranges.filter(|&range| range == longest).count() > columns.len();
+        let widest = (has_one_unit || self.structure.shape == Part::Identity)
             .then(|| columns.iter().map(|column| column.variance).fold(0.0, f64::max));
         out.extend(
             row.iter()
@@ -302,33 +362,34 @@ impl Family for Gaussian {
     }
 
     fn flaw(&self, normal: &Normal, rows: f64) -> Option<Flaw> {
-        let Prepared { columns, prior: None, .. } = self.prepared.as_deref()? else { return None };
-        let Structure { volume, shape, orientation } = self.structure;
-        let handful = match orientation {
-            _ if columns.free.is_empty() => 0,
-            Part::Varying => 2 * columns.free.len(),
-            _ if volume == Part::Varying || shape == Part::Varying => 2,
-            _ => 0,
+        let handful = self.prepared.as_ref()?.handful[usize::from(!normal.held.is_empty())];
+        (rows.round() <= handful).then_some(Flaw::Handful)
+    }
+
+    /// Each column that is held at the bound by itself, and those that all but determine each other.
+    fn thin_columns(&self, normal: &Normal) -> Vec<Vec<usize>> {
+        let Columns { free, least, .. } = &self.prepared(normal.n_columns()).columns;
+        let variance = |column: usize| normal.covariance.get(column, column);
+        let (alone, mut together): (Vec<usize>, Vec<usize>) =
+            normal.held.iter().partition(|&&column| variance(column) <= HELD_SHARE * least[column]);
+        let thin = if together.is_empty() { THIN } else { THIN.sqrt() };
+        together.extend(
+            free.iter().filter(|&&column| normal.residual_variance(column, free) < thin * variance(column)),
+        );
+        alone.into_iter().map(|column| vec![column]).chain([together]).collect()
+    }
+
+    fn volume(&self, columns: &[ColumnSummary]) -> f64 {
+        let least = &self.prepared(columns.len()).columns.least;
+        let width = |(column, least): (&ColumnSummary, &f64)| {
+            if column.is_constant() { (TAU * least).sqrt() } else { column.max - column.min }
         };
-        if rows < handful as f64 + 0.5 {
-            return Some(Flaw::Handful);
-        }
-        // Thick enough if Σ less the rounding noise is still positive definite.
-        let held = normal.held_columns();
-        let spherical = matches!(normal.covariance, Covariance::Spherical(_));
-        let tested: Vec<usize> =
-            columns.free.iter().copied().filter(|column| !held.contains(column)).collect();
-        let is_thick = |&column: &usize| normal.covariance.get(column, column) > columns.rounding[column];
-        let thick = match normal.covariance.select(&tested) {
-            Covariance::Full(mut matrix) => {
-                tested
-                    .iter()
-                    .enumerate()
-                    .for_each(|(at, &column)| matrix[(at, at)] -= columns.rounding[column]);
-                matrix.cholesky().is_some()
-            }
-            _ => (spherical && !held.is_empty()) || tested.iter().all(is_thick),
-        };
-        (!thick).then_some(Flaw::Thin)
+        columns.iter().zip(least).map(width).product()
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        let structure =
+            |family: &Self| family.prepared.as_ref().map_or(family.structure, |prepared| prepared.structure);
+        self.wants_prior == other.wants_prior && structure(self).contains(structure(other))
     }
 }

@@ -14,13 +14,14 @@
 //! # Ok::<(), em_core::Error>(())
 //! ```
 //!
-//! No ridge is added. A constant column, or one that others determine, is set apart, and a
-//! component that collapses is held at a floor; the fit's notices name both.
+//! No ridge is added, but no covariance is narrower than the rounding of the data. A constant column,
+//! or one that others determine, is set apart. The fit's notices tell of both.
 
+mod bound;
 mod columns;
 mod covariance;
+mod estimate;
 mod family;
-mod floor;
 mod kernels;
 mod marginal;
 mod missing;

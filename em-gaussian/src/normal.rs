@@ -13,6 +13,8 @@ use crate::kernels::Routines;
 use crate::sample::Root;
 use crate::{Covariance, kernels, missing, sums};
 
+pub(crate) const SINGULAR: Degenerate = Degenerate("a covariance became singular");
+
 /// The density (2π)^(−d/2) |Σ|^(−1/2) exp(−½ (x − μ)ᵀ Σ⁻¹ (x − μ)).
 ///
 /// Its statistics are Σ w (x − μ) and Σ w (x − μ)(x − μ)ᵀ, about its own mean so that no digits cancel.
@@ -37,8 +39,8 @@ pub struct Normal {
     pub(crate) log_peak: f64,
     /// L⁻¹, for a full covariance.
     pub(crate) whitening: DMatrix<f64>,
-    /// The floor under each column's variance given the earlier columns; empty if none has collapsed.
-    pub(crate) floors: Vec<f64>,
+    /// The columns in which its family's M-step held it at the bound.
+    pub(crate) held: Vec<usize>,
     /// Whether its family's M-step reads only a total of the second moments: over the columns of a
     /// spherical covariance, or over the components that share a full one.
     pub(crate) is_pooled: bool,
@@ -131,7 +133,7 @@ impl Normal {
             precision: precision.into(),
             log_peak: -0.5 * (d as f64 * TAU.ln() + log_determinant),
             whitening,
-            floors: Vec::new(),
+            held: Vec::new(),
             is_pooled: false,
             inverse: OnceLock::new(),
             root: OnceLock::new(),
@@ -143,10 +145,11 @@ impl Normal {
         Self { mean: mean.into(), ..self.clone() }
     }
 
-    /// The variance of a column given the earlier ones.
-    pub(crate) fn pivot(&self, column: usize) -> f64 {
+    /// The variance of one of `columns` given the rest of them. They must be independent of any other
+    /// column, given those before it.
+    pub(crate) fn residual_variance(&self, column: usize, columns: &[usize]) -> f64 {
         if self.covariance.is_full() {
-            self.whitening[(column, column)].powi(-2)
+            columns.iter().map(|&row| self.whitening[(row, column)].powi(2)).sum::<f64>().recip()
         } else {
             self.covariance.get(column, column)
         }
@@ -188,7 +191,7 @@ impl Normal {
             Covariance::Diagonal(_) => Covariance::Diagonal((scatter / count).data.into()),
             Covariance::Full(_) => Covariance::Full(scatter / count),
         };
-        Self::factor(mean, covariance).map_err(|_| crate::floor::SINGULAR)
+        Self::factor(mean, covariance).map_err(|_| SINGULAR)
     }
 
     /// [`accumulate`](MixtureComponent::accumulate) for a scale mixture of Gaussians, such as
@@ -282,7 +285,7 @@ impl MixtureComponent for Normal {
         self.accumulate_scaled(rows, weights, weights, sums);
     }
 
-    /// The weighted mean and covariance, in this component's own form and with no floor.
+    /// The weighted mean and covariance, in this component's own form and with no bound.
     fn reestimate(&self, count: f64, sums: &[f64]) -> Result<Self, Degenerate> {
         self.reestimate_scaled(count, count, sums)
     }
@@ -296,7 +299,7 @@ impl MixtureComponent for Normal {
     }
 
     fn held_columns(&self) -> Vec<usize> {
-        (0..self.floors.len()).filter(|&column| self.floors[column] > 0.0).collect()
+        self.held.clone()
     }
 
     fn is_like(&self, other: &Self) -> bool {

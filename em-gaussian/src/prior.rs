@@ -24,9 +24,8 @@ pub struct Prior {
 impl Prior {
     /// With d + 2 degrees of freedom and a scale of the sample covariance / k^(2/d). Without
     /// correlations, or rows enough to estimate them, that is its diagonal.
-    pub fn new(data: &Overview, columns: &Columns, structure: Structure, k: usize) -> Self {
-        let (summary, d, full) = (&data.summary.columns, columns.free.len(), structure.has_correlations());
-        let n = data.summary.weight / data.summary.unit();
+    pub fn new(data: &Overview, columns: &Columns, structure: Structure, k: usize, full: bool) -> Self {
+        let (summary, d, n) = (&data.summary.columns, columns.free.len(), data.summary.n());
         let unbiased = n / (n - 1.0).max(1.0);
         let variances = DMatrix::from_fn(d, 1, |i, _| summary[columns.free[i]].variance * unbiased);
         let mut scale = variances.clone();

@@ -294,7 +294,7 @@ fn the_trace_and_the_strip_follow_the_iterations() {
 
 #[test]
 fn a_choice_has_a_line_for_each_structure() {
-    let (mut model, cells) = simulate(two_clouds(), 150);
+    let (mut model, cells) = simulate(two_clouds(), 400);
     let specs = Structure::all().map(|structure| Spec { structure, ..Spec::new(Kind::Gaussian) });
     let families = specs.iter().map(|spec| spec.family().unwrap());
     let select = Em::new(model.spec.family().unwrap(), 1).select(1..=6).among(families);

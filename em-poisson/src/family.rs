@@ -1,7 +1,7 @@
 //! The Poisson family.
 
 use em_core::{
-    ColumnSummary, Degenerate, Family, MixtureComponent, Notice, Overview, Result, Summary, Tally,
+    ColumnSummary, Degenerate, Family, MixtureComponent, Notice, Overview, Parameter, Result, Summary, Tally,
 };
 
 use crate::Counts;
@@ -56,5 +56,17 @@ impl Family for Poisson {
         let terms =
             components.iter().flat_map(|counts| counts.rate().iter().zip(self.prior_row.iter().flatten()));
         terms.map(|(&rate, mean)| mean * logarithm(rate) - rate).sum()
+    }
+
+    fn edit_events(&self, _counts: &Counts, sums: &mut [f64], edit: fn(&mut f64)) {
+        sums.iter_mut().step_by(2).for_each(edit);
+    }
+
+    fn limits(&self, counts: &Counts) -> Vec<Parameter> {
+        counts.parameters().into_iter().filter(|rate| rate.value == 0.0).collect()
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        self.prior_row == other.prior_row
     }
 }

@@ -18,13 +18,14 @@ enum Cells<'py> {
     Narrow(PyReadonlyArray2<'py, f32>),
 }
 
-/// The package's `Rows`: cells, weights, and labels with −1 for unknown ones.
+/// The package's `Rows`: cells, weights, labels with −1 for unknown ones, and whether the weights are relative.
 #[derive(FromPyObject)]
 pub struct Arrays<'py> {
     cells: Cells<'py>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     #[pyo3(from_py_with = labels)]
     labels: Option<Vec<Option<usize>>>,
+    relative: bool,
 }
 
 fn labels(labels: &Bound<PyAny>) -> PyResult<Option<Vec<Option<usize>>>> {
@@ -64,6 +65,9 @@ impl Arrays<'_> {
         let mut rows = order(cells.as_slice()?, cells.shape()[1]);
         if let Some(weights) = &self.weights {
             rows = rows.weighted(weights.as_slice()?);
+        }
+        if self.relative {
+            rows = rows.relative();
         }
         Ok(self.labels.as_ref().map_or(rows, |labels| rows.labelled(labels)))
     }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use em_core::{Candidate, Criterion, Fit, OnlineState, Progress, Report, Result, Stage, Statistics, Summary};
+use em_core::{Candidate, Criterion, Fit, Notice, OnlineState, Progress, Report, Result, Stage, Statistics, Summary};
 use em_families::{AnyComponent, AnyFamily, Spec};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ fn describe(report: &Report) -> Value {
     json["score"] = criteria(&report.score);
     json["converged"] = report.converged().into();
     json["regular"] = report.is_regular().into();
-    json["notices"] = report.notices.iter().map(ToString::to_string).collect();
+    json["notices"] = Notice::describe_all(&report.notices, &[]).into();
     json
 }
 
@@ -96,6 +96,7 @@ pub fn select(
                 "score": fit.ok().map(|fit| criteria(&fit.report.score)),
                 "regular": fit.is_ok_and(|fit| fit.report.is_regular()),
                 "searched": candidate.searched,
+                "borrowed": candidate.borrowed,
                 "near_tie": selection.is_near_tie(candidate),
                 "chosen": std::ptr::eq(candidate, selection.chosen()),
                 "error": fit.err().map(ToString::to_string),

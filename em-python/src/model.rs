@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use serde_json::{Value, json};
 
-use crate::data::{Arrays, Data, with_rows};
+use crate::data::{Arrays, Data, View, with_rows};
 use crate::refusal;
 use crate::work::{sweep, watched};
 
@@ -88,8 +88,9 @@ impl Model {
 
     fn score(&self, py: Python, data: Data) -> PyResult<String> {
         let (view, model) = (data.view()?, &self.0);
-        let score = watched(py, &false.into(), |caller| {
-            model.mixture.score_source(&*view.open(caller, &model.spec, &model.columns)?)
+        let score = watched(py, &false.into(), |caller| match view {
+            View::Here(rows) => with_rows!(rows, |rows| model.mixture.score(rows)),
+            View::Elsewhere(_) => model.mixture.score_source(&*view.open(caller, &model.spec, &model.columns)?),
         })?;
         Ok(criteria(&score).to_string())
     }

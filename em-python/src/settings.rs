@@ -79,7 +79,7 @@ impl Settings {
             .seed(self.seed)
             .max_passes(self.max_passes)
             .accelerate(self.accelerate);
-        let em = self.tolerance.into_iter().fold(em, Em::tolerance);
+        let em = self.tolerance.into_iter().fold(em, Em::tolerance_per_row);
         let em = self.fixed.iter().fold(em, |em, name| em.fix(name));
         let em = match self.noise {
             Noise::OfData(false) => em,

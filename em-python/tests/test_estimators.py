@@ -200,3 +200,12 @@ ROWS = [[1.0, 2.0], [2.0, 1.0], [4.0, 4.0], [5.0, 9.0]]
 def test_refusals(estimator: Any, rows: Any, message: str) -> None:
     with pytest.raises(ValueError, match=message):
         estimator.fit(rows)
+
+
+def test_relative_weights_count_the_rows() -> None:
+    counts, weights = [[0], [1], [2], [5]], np.array([10.0, 40.0, 30.0, 20.0])
+    log_likelihood = 4 * np.average(stats.poisson(2).logpmf([0, 1, 2, 5]), weights=weights)
+    for own, relative in (weights / 100, False), (weights, True):
+        mixture = em.PoissonMixture(relative_weights=relative).fit(counts, sample_weight=own)
+        assert_allclose(mixture.bic(counts, own), np.log(4) - 2 * log_likelihood)
+    assert em.PoissonMixture().fit(counts, sample_weight=weights).report_["score"]["n"] == 100

@@ -10,8 +10,9 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use statrs::function::gamma::{digamma, ln_gamma};
 
-/// The range of estimated degrees of freedom. Above it a t is as good as a Gaussian.
-const DF_RANGE: (f64, f64) = (1.0, 200.0);
+/// The range of estimated degrees of freedom. Above it a t is as good as a Gaussian, and below it
+/// draws overflow.
+pub(crate) const DF_RANGE: (f64, f64) = (0.1, 200.0);
 
 /// With q the squared Mahalanobis distance, the density
 /// Γ((ν + d)/2) / Γ(ν/2) × (νπ)^(−d/2) |Σ|^(−1/2) (1 + q/ν)^(−(ν + d)/2).

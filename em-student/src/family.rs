@@ -1,10 +1,12 @@
 //! The Student t family.
 
-use em_core::{ColumnSummary, Degenerate, Family, Fixed, Flaw, Notice, Overview, Result, Summary, Tally};
+use em_core::{
+    ColumnSummary, Degenerate, Family, Fixed, Flaw, Notice, Overview, Parameter, Result, Summary, Tally,
+};
 use em_gaussian::{Gaussian, Normal};
 
 use crate::Student;
-use crate::component::estimate_df;
+use crate::component::{DF_RANGE, estimate_df};
 
 /// The degrees of freedom that an estimate starts from.
 const FIRST_DF: f64 = 10.0;
@@ -21,7 +23,7 @@ pub struct StudentT {
 
 impl StudentT {
     /// Components whose scales have the structure and the prior of `gaussian`. Each estimates its
-    /// own degrees of freedom, from 1 to 200.
+    /// own degrees of freedom, from 0.1 to 200.
     pub fn new(gaussian: Gaussian) -> Self {
         Self { gaussian, df: None, apart: Vec::new() }
     }
@@ -103,5 +105,22 @@ impl Family for StudentT {
 
     fn flaw(&self, student: &Student, rows: f64) -> Option<Flaw> {
         self.gaussian.flaw(&student.normal, rows)
+    }
+
+    fn thin_columns(&self, student: &Student) -> Vec<Vec<usize>> {
+        self.gaussian.thin_columns(&student.normal)
+    }
+
+    fn limits(&self, student: &Student) -> Vec<Parameter> {
+        let is_at_limit = self.df.is_none() && [DF_RANGE.0, DF_RANGE.1].contains(&student.df);
+        Vec::from_iter(is_at_limit.then(|| Parameter::new("df", student.df)))
+    }
+
+    fn volume(&self, columns: &[ColumnSummary]) -> f64 {
+        self.gaussian.volume(columns)
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        self.df == other.df && self.gaussian.contains(&other.gaussian)
     }
 }

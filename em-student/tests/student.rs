@@ -116,3 +116,15 @@ fn invalid_parameters_are_refused() {
         assert!(serde_json::from_str::<Student>(&text).unwrap_err().to_string().contains("apart"));
     }
 }
+
+#[test]
+fn degrees_of_freedom_go_below_one_and_are_marked_at_a_limit() -> Result<()> {
+    let fit = |values: &[f64]| Em::new(StudentT::new(Gaussian::full()), 1).fit(values);
+    let heavy = Mixture::new(vec![1.0], vec![Student::new(vec![0.0], Covariance::Spherical(1.0), 0.5)?])?;
+    let heavy = fit(&heavy.sample(3000, 0)?.cells)?;
+    assert!((heavy.mixture.components()[0].df() - 0.5).abs() < 0.04 && heavy.report.notices.is_empty());
+    let even = fit(&(0..200).map(f64::from).collect::<Vec<_>>())?;
+    let parameters = vec![em_core::Parameter::new("df", 200.0)];
+    assert_eq!(even.report.notices, [Notice::AtLimit { component: 0, parameters }]);
+    Ok(())
+}

@@ -138,3 +138,30 @@ fn what_is_not_a_bit_or_a_probability_is_refused() {
         assert!(matches!(Bits::new(vec![bad]), Err(Error::Parameter { name: "p", .. })));
     }
 }
+
+#[test]
+fn a_pattern_that_no_class_allows_gets_one_answer_from_every_seed() -> Result<()> {
+    let classes = [[0.0, 0.7, 0.8, 0.2, 0.3, 0.8], [0.6, 0.0, 0.2, 0.8, 0.7, 0.3]]
+        .map(|p| Bits::new(p.into()).unwrap());
+    let (rows, mut answers) = (Mixture::new(vec![0.5; 2], classes.into())?.sample(300, 3)?, Vec::new());
+    for seed in 0..6 {
+        let fit = Em::new(Bernoulli::new(), 2).seed(seed).fit(&rows)?;
+        let marked =
+            fit.report.notices.iter().filter(|notice| matches!(notice, Notice::AtLimit { .. })).count();
+        let [first, second] = [0, 1].map(|j| fit.mixture.components()[j].p()[j]);
+        assert_eq!((first, second, marked), (0.0, 0.0, 2));
+        answers.push(fit.mixture.predict_proba(&[[1.0, 1.0, 1.0, 1.0, 0.0, 0.0]])?[0]);
+    }
+    assert!((0.01..0.99).contains(&answers[0]));
+    assert_within(&answers, &[answers[0]; 6], 1e-3);
+    Ok(())
+}
+
+#[test]
+fn more_parameters_than_cells_get_a_notice() -> Result<()> {
+    let rows = patterns(2, 3)?.sample(500, 0)?;
+    let notice = Notice::Unidentified { parameters: 11, cells: 7 };
+    let is_told = |k| Em::new(Bernoulli::new(), k).fit(&rows).map(|fit| fit.report.notices.contains(&notice));
+    assert_eq!((is_told(2)?, is_told(3)?), (false, true));
+    Ok(())
+}

@@ -90,3 +90,18 @@ fn impossible_counts_are_refused() {
     assert!(matches!(fixed(10), Err(Error::Cell { row: 1, value: 11.0, .. })));
     assert!(matches!(fixed(0), Err(Error::Parameter { name: "trials", .. })));
 }
+
+#[test]
+fn a_row_that_lacks_both_counts_is_missing() -> Result<()> {
+    let (em, rows) = (Em::new(Binomial::new(Trials::LastColumn), 1), [[3.0, 10.0], [GAP, GAP], [1.0, 6.0]]);
+    let fit = em.fit(&rows)?;
+    assert_within(fit.mixture.components()[0].p(), &[0.25], 1e-12);
+    assert_within(
+        &[fit.report.score.log_likelihood],
+        &[fit.mixture.log_likelihood(&[rows[0], rows[2]])?],
+        1e-12,
+    );
+    assert!(fit.mixture.impute(&[rows[1]])?.iter().all(|cell| cell.is_nan()));
+    assert!(matches!(em.fit(&[[3.0, 10.0], [1.0, GAP]]), Err(Error::Cell { row: 1, column: 1, .. })));
+    Ok(())
+}

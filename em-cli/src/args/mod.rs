@@ -72,9 +72,12 @@ pub struct Fit {
     /// Columns to model [default: all that the family can]
     #[arg(long, value_name = "A,B", help_heading = "Data")]
     pub columns: Vec<String>,
-    /// Column that says how many times each row counts
+    /// Column of weights: whole ones are repeats, and others are relative
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     pub weights: Option<String>,
+    /// The weights are relative, as a survey's are, though they are whole numbers
+    #[arg(long, requires = "weights", help_heading = "Data")]
+    pub relative_weights: bool,
     /// Column of known components; an empty cell is unknown
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     pub labels: Option<String>,
@@ -197,9 +200,12 @@ pub struct Score {
     /// Files with the model's columns; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
-    /// Column that says how many times each row counts
+    /// Column of weights: whole ones are repeats, and others are relative
     #[arg(long, value_name = "COLUMN")]
     pub weights: Option<String>,
+    /// The weights are relative, as a survey's are, though they are whole numbers
+    #[arg(long, requires = "weights")]
+    pub relative_weights: bool,
     /// Report as JSON
     #[arg(long)]
     pub json: bool,

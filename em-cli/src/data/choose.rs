@@ -123,6 +123,9 @@ impl Chosen {
     /// The modelled columns, then any column of trials.
     pub fn schema(&self, trials: Option<&str>) -> Schema {
         let modelled = self.columns.iter().map(|(name, kind)| Field::new(name, kind.cells().into()));
-        Schema { fields: modelled.chain(trials.map(|name| Field::new(name, Role::Number))).collect() }
+        Schema {
+            fields: modelled.chain(trials.map(|name| Field::new(name, Role::Number))).collect(),
+            is_relative: false,
+        }
     }
 }

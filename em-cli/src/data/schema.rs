@@ -16,6 +16,8 @@ use crate::report::list;
 pub struct Schema {
     /// The cells of a row, then any labels, then any weights.
     pub fields: Vec<Field>,
+    /// Whether the weights are relative even if they are whole.
+    pub is_relative: bool,
 }
 
 /// Rows as the libraries take them.
@@ -26,6 +28,7 @@ pub struct Cells {
     pub width: usize,
     pub labels: Option<Vec<Option<usize>>>,
     pub weights: Option<Vec<f64>>,
+    pub is_relative: bool,
 }
 
 /// A few megabytes of one input.
@@ -54,12 +57,13 @@ impl Cells {
     pub fn rows_with<'a, F: em_core::Real>(&'a self, values: &'a [F]) -> Rows<'a, F> {
         let rows = Rows::row_major(values, self.width);
         let rows = self.weights.as_ref().map_or(rows, |weights| rows.weighted(weights));
+        let rows = if self.is_relative { rows.relative() } else { rows };
         self.labels.as_ref().map_or(rows, |labels| rows.labelled(labels))
     }
 
     /// Appends a range of the rows of `other`.
     pub fn extend(&mut self, other: &Self, rows: std::ops::Range<usize>) {
-        self.width = other.width;
+        (self.width, self.is_relative) = (other.width, other.is_relative);
         self.values.extend(&other.values[rows.start * other.width..rows.end * other.width]);
         if let Some(labels) = &other.labels {
             self.labels.get_or_insert_default().extend(&labels[rows.clone()]);
@@ -88,7 +92,7 @@ impl Schema {
                 None => Field::new(name, Role::Number),
             }
         };
-        Self { fields: model.row_names().iter().enumerate().map(field).collect() }
+        Self { fields: model.row_names().iter().enumerate().map(field).collect(), is_relative: false }
     }
 
     /// Also reads labels, which are `known` or else learnt.
@@ -100,9 +104,9 @@ impl Schema {
         self
     }
 
-    pub fn weighted(mut self, column: Option<&str>) -> Self {
+    pub fn weighted(mut self, column: Option<&str>, is_relative: bool) -> Self {
         self.fields.extend(column.map(|name| Field::new(name, Role::Weight)));
-        self
+        Self { is_relative, ..self }
     }
 
     /// The fields that make a row.
@@ -175,7 +179,8 @@ impl Schema {
             }
             let known = |label: f64| (!label.is_nan()).then_some(label as usize);
             let labels = labels.map(|labels| labels.into_iter().map(known).collect());
-            visit(self, Chunk { cells: Cells { values, width, labels, weights }, batch, input })?;
+            let cells = Cells { values, width, labels, weights, is_relative: self.is_relative };
+            visit(self, Chunk { cells, batch, input })?;
         }
         Ok(())
     }

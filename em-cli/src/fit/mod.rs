@@ -7,7 +7,7 @@ mod watch;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use em_core::{Bootstrap, Fit, RatioTest, Report, Selection, Source, Stop};
+use em_core::{Bootstrap, Fit, Notice, RatioTest, Report, Selection, Source, Stop};
 use em_families::{AnyComponent, Model, Spec};
 use em_plot::{FitPlot, Format};
 
@@ -82,8 +82,7 @@ pub fn run(args: &args::Fit) -> Result<()> {
         }
         output::save(path, model_file::readable(&json).as_bytes())?;
     }
-    let names = model.row_names();
-    let mut notices: Vec<String> = report.notices.iter().map(|notice| notice.describe(&names)).collect();
+    let mut notices = Notice::describe_all(&report.notices, &model.row_names());
     notices.extend(table.schema.unseen().chain(table.schema.look_alikes()));
     notices.extend(checkpoint.as_ref().and_then(Checkpoint::notice));
     if report.stop == Stop::PassLimit {

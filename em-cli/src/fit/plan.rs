@@ -61,7 +61,9 @@ impl<'a> Plan<'a> {
         let structures = args.covariance.as_ref().map_or(vec![spec.structure], |given| given.0.clone());
         let specs = structures.into_iter().map(|structure| Spec { structure, ..spec.clone() }).collect();
         let known_labels = start.as_ref().and_then(|start| start.labels.as_deref());
-        let schema = schema.labelled(args.labels.as_deref(), known_labels).weighted(args.weights.as_deref());
+        let schema = schema
+            .labelled(args.labels.as_deref(), known_labels)
+            .weighted(args.weights.as_deref(), args.relative_weights);
         let k = start.as_ref().map_or(1, |start| start.mixture.k());
         let plan = Self { args, specs, ks: args.k.clone().unwrap_or(k..=k), left_out, columns, start };
         if let Some(path) = &args.start {
@@ -132,7 +134,7 @@ impl<'a> Plan<'a> {
         let args = self.args;
         let model = (&self.specs, &self.ks, &args.fix, args.weight_prior, args.noise, args.noise_volume);
         let start = self.start.as_ref().map(|start| start.to_json().to_string());
-        format!("{:?}", (model, start, args.seed, args.effort, args.f32))
+        format!("{:?}", (model, start, args.seed, args.effort, args.f32, args.relative_weights))
     }
 
     /// A fitted mixture with its names. Components beyond the labels have an empty one.

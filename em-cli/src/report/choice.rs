@@ -16,22 +16,24 @@ const FAILURES: usize = 4;
 enum Standing {
     Chosen,
     NearTie,
-    Searched,
+    Borrowed,
     Screened,
     Flawed,
     Failed,
 }
 
 impl Standing {
-    fn of(candidate: &Candidate<AnyComponent>, selection: &Selection<AnyComponent>) -> Self {
-        match &candidate.fit {
-            Err(_) => Self::Failed,
-            _ if std::ptr::eq(candidate, selection.chosen()) => Self::Chosen,
-            _ if selection.is_near_tie(candidate) => Self::NearTie,
-            Ok(fit) if !fit.report.is_regular() => Self::Flawed,
-            _ if candidate.searched => Self::Searched,
-            _ => Self::Screened,
-        }
+    /// Its place in the choice, if it has one, and how far its figures can be trusted.
+    fn all(candidate: &Candidate<AnyComponent>, selection: &Selection<AnyComponent>) -> Vec<Self> {
+        let Ok(fit) = &candidate.fit else { return vec![Self::Failed] };
+        let standings = [
+            (Self::Chosen, std::ptr::eq(candidate, selection.chosen())),
+            (Self::NearTie, selection.is_near_tie(candidate)),
+            (Self::Borrowed, candidate.borrowed),
+            (Self::Screened, !candidate.searched && fit.report.is_regular()),
+            (Self::Flawed, !fit.report.is_regular()),
+        ];
+        standings.into_iter().filter(|standing| standing.1).map(|standing| standing.0).collect()
     }
 
     /// Its mark in the table, and what that means.
@@ -39,9 +41,9 @@ impl Standing {
         match self {
             Self::Chosen => ('*', "chosen"),
             Self::NearTie => ('=', "a near tie, within 2"),
-            Self::Searched => (' ', ""),
+            Self::Borrowed => ('+', "better than a fit of this model alone"),
             Self::Screened => ('~', "only screened, so it may be lower"),
-            Self::Flawed => ('!', "set aside for a spurious component"),
+            Self::Flawed => ('!', "has a spurious component"),
             Self::Failed => ('x', "failed"),
         }
     }
@@ -58,7 +60,8 @@ pub fn candidates(page: &mut Page, Choice { selection, specs }: &Choice) {
     let lag = |candidate: &Candidate<_>| {
         let lag = candidate.value(criterion).map(|value| value - best);
         let lag = lag.map(|lag| format!("{lag:.*}", usize::from(lag.abs() < 99.95))).unwrap_or_default();
-        format!("{lag}{}", Standing::of(candidate, selection).mark().0)
+        let marks: String = Standing::all(candidate, selection).into_iter().map(|own| own.mark().0).collect();
+        format!("{lag}{marks:1}")
     };
     let mut rows: Vec<Vec<String>> = Vec::new();
     if specs.len() == 1 {
@@ -78,20 +81,27 @@ pub fn candidates(page: &mut Page, Choice { selection, specs }: &Choice) {
     } else {
         page.entry("Choice", &format!("each model's {name} above the best, which is {best:.2}"));
         rows.extend(["k".into()].into_iter().chain(specs.iter().map(candidate_name)).map(|name| vec![name]));
-        for candidate in all {
-            rows[0].extend((candidate.family == 0).then(|| format!("{} ", candidate.k)));
-            rows[1 + candidate.family].push(lag(candidate));
+        for same_k in all.chunk_by(|a, b| a.k == b.k) {
+            rows[0].push(format!("{} ", same_k[0].k));
+            for (family, row) in rows[1..].iter_mut().enumerate() {
+                row.push(
+                    same_k.iter().find(|candidate| candidate.family == family).map_or_else(String::new, lag),
+                );
+            }
         }
+        rows.retain(|row| row[1..].iter().any(|cell| !cell.is_empty()));
     }
     page.table(&rows);
 
-    let marks = all.iter().map(|candidate| Standing::of(candidate, selection));
-    let marks: BTreeSet<_> = marks.filter(|&standing| standing != Standing::Searched).collect();
+    let marks: BTreeSet<_> = all.iter().flat_map(|candidate| Standing::all(candidate, selection)).collect();
     let legend = marks
         .into_iter()
         .map(Standing::mark)
         .map(|(mark, meaning)| format!("{mark} {meaning}").replace(' ', GLUE));
     page.paragraph(&legend.collect::<Vec<_>>().join("   "));
+    if all.len() < specs.len() * all.chunk_by(|a, b| a.k == b.k).count() {
+        page.paragraph("Structures that are one model are shown once.");
+    }
 
     failures(page, selection, specs);
 }

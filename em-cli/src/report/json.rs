@@ -46,6 +46,7 @@ pub fn fit(outcome: &Outcome, notices: &[String]) -> Value {
         "data": {
             "rows": table.n_rows,
             "missing_cells": report.missing_cells,
+            "relative_weights": report.has_relative_weights,
             "left_out": left_out.collect::<Value>(),
             "streamed": table.is_streamed,
         },
@@ -70,6 +71,7 @@ fn candidates(Choice { selection, specs }: &Choice) -> Value {
                     "chosen": std::ptr::eq(candidate, selection.chosen()),
                     "near_tie": selection.is_near_tie(candidate),
                     "searched": candidate.searched,
+                    "borrowed": candidate.borrowed,
                     "regular": fit.report.is_regular(),
                 });
                 joined([name, criteria(&fit.report.score), standing])

@@ -60,13 +60,17 @@ fn text(outcome: &Outcome, long: bool) -> String {
     page.gap();
     criteria(&mut page, &report.score, model.mixture.k() > 1);
     page.entry("Stop", &format!("{} ({} over the data)", report.stop, count(report.passes, "pass")));
-    if !report.maxima.is_empty() {
-        let sample = report.sample_rows.map(|rows| format!(", on a sample of {}", count(rows, "row")));
+    if let Some(rows) = report.sample_rows {
+        page.entry("Search", &format!("began on a sample of {}", count(rows, "row")));
+    }
+    if report.maxima.iter().map(|maximum| maximum.times).sum::<usize>() > 1 {
         let (shown, lower) =
             report.maxima.split_at(if long { report.maxima.len() } else { report.maxima.len().min(MAXIMA) });
         let shown =
             shown.iter().map(maximum).chain((!lower.is_empty()).then(|| format!("{} more", lower.len())));
-        page.entry("Maxima met", &(shown.collect::<Vec<_>>().join(", ") + &sample.unwrap_or_default()));
+        let has_prior = report.maxima.iter().any(|maximum| maximum.objective != maximum.log_likelihood);
+        let order = if has_prior && report.maxima.len() > 1 { "; ranked with the prior" } else { "" };
+        page.entry("Maxima met", &(shown.collect::<Vec<_>>().join(", ") + order));
     }
     outcome.notices.iter().for_each(|notice| page.entry("Note", notice));
     page.into()
@@ -74,7 +78,9 @@ fn text(outcome: &Outcome, long: bool) -> String {
 
 fn data(Outcome { table, model, report, .. }: &Outcome) -> String {
     let mut facts = vec![count(table.n_rows, "row")];
-    if report.score.n != table.n_rows as f64 {
+    if report.has_relative_weights {
+        facts[0] += " with relative weights";
+    } else if report.score.n != table.n_rows as f64 {
         facts[0] += &format!(" of total weight {}", amount(report.score.n));
     }
     facts.push(count(model.columns.len(), "column"));
@@ -124,5 +130,6 @@ fn criteria(page: &mut Page, score: &Score, with_certainty: bool) {
 fn maximum(maximum: &Maximum) -> String {
     let flaw = if maximum.regular { "" } else { ", spurious" };
     // Spaces that do not break keep a maximum on one line.
-    format!("{:.2} ({}{flaw})", maximum.objective, count(maximum.times, "run")).replace(' ', layout::GLUE)
+    format!("{:.2} ({}{flaw})", maximum.log_likelihood, count(maximum.times, "run"))
+        .replace(' ', layout::GLUE)
 }

@@ -1,6 +1,6 @@
 //! The components' parameters, by column name.
 
-use em_core::{Estimate, MixtureComponent, Parameter, Place};
+use em_core::{Estimate, MixtureComponent, Notice, Parameter, Place};
 use em_families::{Cells, Model};
 
 use super::layout::{Page, count, digits, significant};
@@ -11,6 +11,9 @@ const COMPONENTS: usize = 20;
 const LINES: usize = 24;
 const PAIRS: usize = 10;
 
+/// The mark of an estimate at an end of its range.
+const AT_LIMIT: &str = "^";
+
 /// One parameter's name, and the indices of its values that are shown.
 type Group = (&'static str, Vec<usize>);
 
@@ -20,11 +23,18 @@ pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
     let components: Vec<Vec<Parameter>> = shown.iter().map(MixtureComponent::parameters).collect();
     let groups = groups(&components[0], long);
 
+    let mut limits = vec![&[][..]; all.len()];
+    for notice in &outcome.report.notices {
+        if let Notice::AtLimit { component, parameters } = notice {
+            limits[*component] = parameters;
+        }
+    }
+
     let mut rows = sizes(outcome, shown.len());
     if let Some(bootstrap) = &outcome.bootstrap {
         page.table(&rows);
         for (j, estimates) in bootstrap.estimates.iter().take(shown.len()).enumerate() {
-            page.table(&with_errors(model, j, estimates, &groups));
+            page.table(&with_errors(model, j, estimates, &groups, limits[j]));
         }
         page.paragraph(&format!(
             "Errors and percentile intervals from {}.",
@@ -36,9 +46,16 @@ pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
             let spread = values.clone().fold(f64::MIN, f64::max) - values.clone().fold(f64::MAX, f64::min);
             // Shared parameters differ by rounding at most.
             let digits = Some(digits(values.clone(), spread)).filter(|&digits| digits < 12).unwrap_or(4);
-            values.map(|value| number(model, components[0][at].place, value, digits)).collect()
+            components
+                .iter()
+                .zip(&limits)
+                .map(|(own, limits)| marked(model, &own[at], digits, limits))
+                .collect()
         }));
         page.table(&rows);
+    }
+    if limits[..shown.len()].iter().any(|own| !own.is_empty()) {
+        page.paragraph(&format!("{AT_LIMIT} at an end of its range"));
     }
 
     let hidden = [
@@ -69,12 +86,18 @@ fn sizes(Outcome { model, report, .. }: &Outcome, k: usize) -> Vec<Vec<String>> 
 }
 
 /// One component's estimates. Its weight comes before its parameters.
-fn with_errors(model: &Model, j: usize, estimates: &[Estimate], groups: &[Group]) -> Vec<Vec<String>> {
+fn with_errors(
+    model: &Model,
+    j: usize,
+    estimates: &[Estimate],
+    groups: &[Group],
+    limits: &[Parameter],
+) -> Vec<Vec<String>> {
     let cells = |&Estimate { parameter, standard_error, interval: [low, high] }: &Estimate| {
         let digits = digits([low, high].into_iter(), standard_error);
         let number = |value, digits| number(model, parameter.place, value, digits);
         vec![
-            number(parameter.value, digits),
+            marked(model, &parameter, digits, limits),
             number(standard_error, 2),
             number(low, digits),
             number(high, digits),
@@ -140,6 +163,12 @@ pub fn columns(model: &Model, place: Place) -> Vec<&str> {
 fn describe(model: &Model, place: Place) -> Option<String> {
     let level = level(model, place).map(|level| format!(" = {level}"));
     (place != Place::Whole).then(|| columns(model, place).join(", ") + &level.unwrap_or_default())
+}
+
+/// An estimate, with a mark if it is one of the `limits`.
+fn marked(model: &Model, parameter: &Parameter, digits: usize, limits: &[Parameter]) -> String {
+    let mark = if limits.contains(parameter) { AT_LIMIT } else { "" };
+    format!("{mark}{}", number(model, parameter.place, parameter.value, digits))
 }
 
 /// Probabilities of levels have fixed decimals, since they often round to 0.

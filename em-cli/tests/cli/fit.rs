@@ -139,3 +139,43 @@ fn options_that_do_not_apply_are_refused() {
     desk.refuses("fit iris.csv -k 2 --labels species", "3 distinct labels");
     desk.refuses("fit faithful.csv -k 2 --plot fit.pdf", ".svg or .png");
 }
+
+#[test]
+fn a_model_with_spare_components_opens_again() {
+    let desk = Desk::new();
+    let labels = &desk.json("fit iris.csv --labels species -k 5 -o model.json")["model"]["labels"];
+    assert_eq!(labels, &json!(["setosa", "versicolor", "virginica", "", ""]));
+    assert_eq!(cells(&desk.run("predict model.json iris.csv"))[0].last(), Some(&"setosa"));
+    assert_eq!(&desk.json("fit iris.csv --labels species --start model.json")["model"]["labels"], labels);
+}
+
+#[test]
+fn relative_weights_count_the_rows() {
+    let table = "x,count,share\n0,10,0.1\n1,40,0.4\n2,30,0.3\n5,20,0.2\n";
+    let desk = Desk::new().with("t.csv", table);
+    let fit = |options: &str| {
+        desk.json(&format!("fit t.csv -k 1 --family poisson --columns x -o m.json {options}"))
+    };
+    assert_near(&fit("--weights count")["n"], 100.0, 0.0);
+    for options in ["--weights share", "--weights count --relative-weights"] {
+        // The rate is 2, and the weights are scaled to a total of 4.
+        let log_likelihood = 4.0 * (2.0 * 2_f64.ln() - 2.0 - 0.3 * 2_f64.ln() - 0.2 * 120_f64.ln());
+        for report in [fit(options), desk.json(&format!("score m.json t.csv {options}"))] {
+            assert_near(&report["bic"], 4_f64.ln() - 2.0 * log_likelihood, 1e-10);
+        }
+    }
+}
+
+#[test]
+fn like_notices_are_one_sentence_and_limits_are_marked() {
+    let rows: String =
+        (0..60).map(|row| format!("{},{},{}\n", row % 2 * 40, row % 2 * 30 + row % 7, row % 2)).collect();
+    let desk = Desk::new().with("t.csv", format!("dose,age,smokes\n{rows}"));
+    let notices = &desk.json("fit t.csv -k 2 --columns dose,age --covariance diagonal")["notices"];
+    assert!(
+        notices[0].as_str().unwrap().starts_with("components 0, 1 are as narrow as the rounding of dose")
+    );
+    assert_eq!(notices.as_array().unwrap().len(), 1);
+    let report = desk.run("fit t.csv -k 2 --columns age,smokes --column-family smokes=bernoulli");
+    assert!(report.contains("^0.0000  ^1.0000") && report.contains("p of smokes"), "{report}");
+}

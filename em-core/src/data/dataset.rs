@@ -27,6 +27,7 @@ pub(crate) const UNLABELLED: u32 = u32::MAX;
 pub struct Dataset<F = f64> {
     packed: Arc<Packed<F>>,
     weights: Option<Arc<[F]>>,
+    pub(super) is_relative: bool,
     labels: Option<Arc<[u32]>>,
     first_row: usize,
 }
@@ -76,7 +77,9 @@ impl<F: Real> Dataset<F> {
             drop(packed);
             packed = Packed::new(&rows, Some(order))?;
         }
-        let mut data = Self { packed: Arc::new(packed), weights: None, labels: None, first_row: 0 };
+        let is_relative = rows.has_relative_weights();
+        let mut data =
+            Self { packed: Arc::new(packed), weights: None, is_relative, labels: None, first_row: 0 };
         if let Some(weights) = rows.weights {
             data = data.with_weights(|row| weights[data.row_number(row)]);
         }
@@ -122,6 +125,14 @@ impl<F: Real> Dataset<F> {
     #[inline]
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[row].wide())
+    }
+
+    /// The weight that counts as one observation, as in [`Summary::unit`](crate::Summary::unit).
+    pub(crate) fn unit(&self) -> f64 {
+        match &self.weights {
+            Some(weights) if self.is_relative => crate::simd::sum(weights) / weights.len() as f64,
+            _ => 1.0,
+        }
     }
 
     /// The known component of one row.
@@ -204,7 +215,7 @@ impl<F: Real> Dataset<F> {
         let packed = Packed { cells, n_rows: rows.len(), n_columns, blocks, order: None };
         let weights =
             rows.iter().any(|row| row.1 != 1.0).then(|| rows.iter().map(|row| F::of(row.1)).collect());
-        Self { packed: Arc::new(packed), weights, labels: None, first_row: 0 }
+        Self { packed: Arc::new(packed), weights, is_relative: false, labels: None, first_row: 0 }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod block;
 mod dataset;
+mod rounding;
 mod rows;
 mod summary;
 
@@ -9,5 +10,6 @@ pub use block::{BLOCK_ROWS, Block};
 pub(crate) use block::{Memo, padded};
 pub use dataset::Dataset;
 pub(crate) use dataset::UNLABELLED;
+pub(crate) use rounding::LEAST_ROWS;
 pub use rows::Rows;
 pub use summary::{ColumnSummary, Summary};

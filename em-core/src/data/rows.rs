@@ -8,6 +8,9 @@ use crate::{Error, Real, Result};
 /// The rows that are packed together. A block has a whole number of them.
 const TILE: usize = 8;
 
+/// The relative error within which a weight is a whole number, as a share × its total is.
+const WHOLE: f64 = 1e-12;
+
 /// Borrowed rows, with optional weights and labels. A NaN is a missing cell.
 ///
 /// Methods take `impl Into<Rows>`: a nalgebra matrix with a row for each observation, a slice of
@@ -26,6 +29,7 @@ pub struct Rows<'a, F> {
     n_rows: usize,
     n_columns: usize,
     pub(crate) weights: Option<&'a [f64]>,
+    is_relative: bool,
     pub(crate) labels: Option<&'a [Option<usize>]>,
 }
 
@@ -38,7 +42,7 @@ enum Cells<'a, F> {
 
 impl<'a, F: Real> Rows<'a, F> {
     fn new(cells: Cells<'a, F>, n_rows: usize, n_columns: usize) -> Self {
-        Self { cells, n_rows, n_columns, weights: None, labels: None }
+        Self { cells, n_rows, n_columns, weights: None, is_relative: false, labels: None }
     }
 
     /// Cells stored one row after another.
@@ -52,8 +56,29 @@ impl<'a, F: Real> Rows<'a, F> {
     }
 
     /// Makes each row count that many times: a weight of 3 equals three rows, and 0 equals none.
+    /// Unless all are whole numbers, the weights are [`relative`](Self::relative).
     pub fn weighted(self, weights: &'a [f64]) -> Self {
         Self { weights: Some(weights), ..self }
+    }
+
+    /// Calls the weights relative, as those of a survey are, even if they are whole numbers. They are
+    /// scaled to a mean of 1, so the number of observations is that of the rows whose weight is above 0.
+    ///
+    /// ```
+    /// use em_core::{Dataset, Rows, Summary};
+    ///
+    /// let rows = Rows::from(&[1.0, 2.0, 4.0]).weighted(&[200.0, 300.0, 100.0]);
+    /// assert_eq!(Summary::of(&Dataset::new(rows)?, 0).n(), 600.0);
+    /// assert_eq!(Summary::of(&Dataset::new(rows.relative())?, 0).n(), 3.0);
+    /// # Ok::<(), em_core::Error>(())
+    /// ```
+    pub fn relative(self) -> Self {
+        Self { is_relative: true, ..self }
+    }
+
+    pub(crate) fn has_relative_weights(&self) -> bool {
+        let is_fraction = |weight: &f64| (weight - weight.round()).abs() > WHOLE * weight;
+        self.weights.is_some_and(|weights| self.is_relative || weights.iter().any(is_fraction))
     }
 
     /// Gives the component of each row for which it is known.

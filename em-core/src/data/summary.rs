@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Dataset;
+use super::rounding::{are_one, finer};
 use crate::Real;
 use crate::parallel::reduce;
 use crate::random::mix;
@@ -25,6 +26,10 @@ pub struct ColumnSummary {
     pub max: f64,
     /// The number of missing cells.
     pub missing: usize,
+    /// The step to which the values are rounded, which a fit measures before it prepares its
+    /// family. It is 0 until then, and in a constant column.
+    #[serde(default)]
+    pub rounding: f64,
 }
 
 impl ColumnSummary {
@@ -54,6 +59,7 @@ impl ColumnSummary {
             min,
             max,
             missing,
+            rounding: 0.0,
         }
     }
 
@@ -70,12 +76,13 @@ impl ColumnSummary {
             min: self.min.min(other.min),
             max: self.max.max(other.max),
             missing,
+            rounding: finer(self.rounding, other.rounding),
         }
     }
 
-    /// Whether every observed cell has the same value.
+    /// Whether every observed cell has the same value, but for errors of floating point.
     pub fn is_constant(&self) -> bool {
-        self.min == self.max
+        are_one(self.min, self.max)
     }
 }
 
@@ -84,8 +91,11 @@ impl ColumnSummary {
 pub struct Summary {
     /// The number of rows whose weight is above 0.
     pub rows: usize,
-    /// Their total weight: the n of BIC.
+    /// Their total weight.
     pub weight: f64,
+    /// Whether the weights are [relative](crate::Rows::relative), and not numbers of repeats.
+    #[serde(default)]
+    pub is_relative: bool,
     /// The number of rows whose component is known.
     pub labelled: usize,
     /// The largest label.
@@ -109,6 +119,7 @@ impl Summary {
             Self {
                 rows,
                 weight: weights.map_or(rows as f64, |weights| weights.iter().map(|w| w.wide()).sum()),
+                is_relative: data.is_relative,
                 labelled: labels.clone().count(),
                 last_label: labels.max().map(|&label| label as usize),
                 columns: columns.collect(),
@@ -140,6 +151,7 @@ impl Summary {
         self.distinct.append(&mut other.distinct);
         self.rows += other.rows;
         self.weight += other.weight;
+        self.is_relative |= other.is_relative;
         self.labelled += other.labelled;
         self.last_label = self.last_label.max(other.last_label);
         self
@@ -155,9 +167,14 @@ impl Summary {
         self.columns.iter().map(|column| column.missing).sum()
     }
 
-    /// The weight that counts as one observation: 1, unless the weights average less, as shares do.
+    /// The weight that counts as one observation: the mean of relative weights, and otherwise 1.
     pub fn unit(&self) -> f64 {
-        (self.weight / self.rows as f64).min(1.0)
+        if self.is_relative { self.weight / self.rows as f64 } else { 1.0 }
+    }
+
+    /// The number of observations: the n of BIC.
+    pub fn n(&self) -> f64 {
+        if self.is_relative { self.rows as f64 } else { self.weight }
     }
 
     pub(crate) fn distinct_rows(&self) -> usize {

@@ -5,7 +5,9 @@ use std::ops::ControlFlow;
 use super::accelerate::Accelerator;
 use super::stopping::{Outlook, largest_change};
 use super::{Observer, Problem, Progress, Stage, Stop};
-use crate::{Error, Family, Mixture, MixtureComponent, Result, Source, Statistics};
+use crate::error::unless_failed;
+use crate::source::Metered;
+use crate::{Family, Mixture, MixtureComponent, Result, Statistics};
 
 /// A mixture with its E-step.
 #[derive(Clone)]
@@ -20,10 +22,29 @@ pub(crate) struct Point<C> {
 pub(crate) struct Run<C> {
     pub at: Point<C>,
     pub trace: Vec<f64>,
-    pub passes: usize,
+    /// The E-steps that it has taken, rejected ones too.
+    pub steps: usize,
     pub stop: Option<Stop>,
     pub outlook: Outlook,
     accelerator: Option<Accelerator<C>>,
+}
+
+impl<C> Run<C> {
+    /// The larger gain of its latest two iterations; an accelerated run's gains are uneven.
+    pub fn latest_gain(&self) -> f64 {
+        self.trace
+            .windows(2)
+            .rev()
+            .take(2)
+            .map(|pair| pair[1] - pair[0])
+            .reduce(f64::max)
+            .unwrap_or(f64::INFINITY)
+    }
+
+    /// Frees the accelerator's history, which is many times the size of the mixture.
+    pub fn rest(&mut self) {
+        self.accelerator = None;
+    }
 }
 
 /// How far to climb.
@@ -46,37 +67,63 @@ impl Goal {
 /// Plain steps before any extrapolation, so that a run settles into the basin of its start.
 const PLAIN_STEPS: usize = 3;
 
+/// An expected number of events that counts as none. At a maximum, any other is about 1 or more.
+const NEGLIGIBLE_EVENTS: f64 = 1e-2;
+
+/// A count is set free by raising it to this, so that a row with that event can join the component.
+const RELEASED_EVENTS: f64 = 1.0;
+
+/// What rounding those off may lose: a tenth of the finest default tolerance.
+const NEGLIGIBLE_LOSS: f64 = 1e-6;
+
 impl<Fam: Family> Problem<Fam> {
     /// A run at `mixture`, after its first E-step.
     pub(crate) fn begin(
         &self,
         mixture: Mixture<Fam::Component>,
-        data: &dyn Source<Fam::Component>,
+        data: &Metered<Fam::Component>,
     ) -> Result<Run<Fam::Component>> {
-        let mut passes = 0;
-        let at = self.expect(mixture, data, &mut passes)?;
-        Ok(Run { at, trace: Vec::new(), passes, stop: None, outlook: Outlook::default(), accelerator: None })
+        let at = self.expect(mixture, data)?;
+        Ok(Run {
+            at,
+            trace: Vec::new(),
+            steps: 1,
+            stop: None,
+            outlook: Outlook::default(),
+            accelerator: None,
+        })
     }
 
     pub(crate) fn climb(
         &self,
         run: &mut Run<Fam::Component>,
-        data: &dyn Source<Fam::Component>,
+        data: &Metered<Fam::Component>,
         goal: Goal,
     ) -> Result<()> {
         self.climb_observed(run, data, goal, &mut |_| ControlFlow::Continue(()))
+    }
+
+    /// The final climb, on all rows.
+    pub(crate) fn converge(
+        &self,
+        run: &mut Run<Fam::Component>,
+        data: &Metered<Fam::Component>,
+        observer: &mut Observer<Fam::Component>,
+    ) -> Result<()> {
+        self.climb_observed(run, data, self.final_goal(), observer)?;
+        if run.stop == Some(Stop::Converged) { self.round_off(run, data) } else { Ok(()) }
     }
 
     /// Iterates until there is a reason to stop.
     pub(crate) fn climb_observed(
         &self,
         run: &mut Run<Fam::Component>,
-        data: &dyn Source<Fam::Component>,
+        data: &Metered<Fam::Component>,
         goal: Goal,
         observer: &mut Observer<Fam::Component>,
     ) -> Result<()> {
         let steps = self.em.steps.filter(|_| goal.is_final);
-        let limit = run.passes.saturating_add(goal.passes);
+        let limit = run.steps.saturating_add(goal.passes);
         let (mut iteration, mut settled) = (0, false);
         let stop = loop {
             match steps {
@@ -85,7 +132,7 @@ impl<Fam: Family> Problem<Fam> {
                 Some(_) => {}
                 None if run.outlook.is_within(goal.tolerance) => break Stop::Converged,
                 None if settled => break Stop::ParametersSettled,
-                None if run.passes >= limit => break Stop::PassLimit,
+                None if run.steps >= limit => break Stop::PassLimit,
                 None => {}
             }
             let before = self.iterate(run, data, self.em.accelerate && steps.is_none())?;
@@ -110,19 +157,20 @@ impl<Fam: Family> Problem<Fam> {
     fn iterate(
         &self,
         run: &mut Run<Fam::Component>,
-        data: &dyn Source<Fam::Component>,
+        data: &Metered<Fam::Component>,
         accelerate: bool,
     ) -> Result<Mixture<Fam::Component>> {
         let next = match self.leap(run, data)? {
             Some(next) => next,
             None => {
-                self.expect(self.maximize(&run.at.mixture, &run.at.statistics)?, data, &mut run.passes)?
+                run.steps += 1;
+                self.expect(self.m_step(&run.at.mixture, &run.at.statistics)?, data)?
             }
         };
         let before = std::mem::replace(&mut run.at, next);
-        // A start may lie outside the family, and a floor that takes hold changes the objective.
-        if run.trace.is_empty() || floors(&run.at.mixture) != floors(&before.mixture) {
-            (run.trace, run.outlook, run.accelerator) = (vec![run.at.objective], Outlook::default(), None);
+        // A start may lie outside the family, so the first step may lose.
+        if run.trace.is_empty() {
+            run.trace.push(run.at.objective);
             return Ok(before.mixture);
         }
         run.trace.push(run.at.objective);
@@ -138,38 +186,70 @@ impl<Fam: Family> Problem<Fam> {
     fn leap(
         &self,
         run: &mut Run<Fam::Component>,
-        data: &dyn Source<Fam::Component>,
+        data: &Metered<Fam::Component>,
     ) -> Result<Option<Point<Fam::Component>>> {
         let Some(accelerator) = &mut run.accelerator else { return Ok(None) };
         while let Some(statistics) = accelerator.propose(&run.at.mixture) {
-            let possible = self.maximize(&run.at.mixture, &statistics).ok();
-            let Some(mixture) = possible.filter(|mixture| floors(mixture) == floors(&run.at.mixture)) else {
+            // Only EM's own step may bring a component to a bound: an overshoot would look the same.
+            let possible = self.m_step(&run.at.mixture, &statistics).ok();
+            let Some(mixture) = possible.filter(|mixture| held(mixture) <= held(&run.at.mixture)) else {
                 accelerator.shorten();
                 continue;
             };
-            match self.expect(mixture, data, &mut run.passes) {
-                Ok(next) if next.objective >= run.at.objective - self.rounding(&run.at) => {
+            run.steps += 1;
+            match unless_failed(self.expect(mixture, data))? {
+                Some(next) if next.objective >= run.at.objective - self.rounding(&run.at) => {
                     return Ok(Some(next));
                 }
-                Ok(_) | Err(Error::Impossible { .. } | Error::Degenerate(_)) => accelerator.retreat(),
-                Err(error) => return Err(error),
+                _ => accelerator.retreat(),
             }
         }
         Ok(None)
     }
 
+    /// Takes the estimates of a converged run that are all but 0 or 1 there, unless that loses. Left
+    /// where they stopped, they would decide the memberships of a row that no component allows.
+    fn round_off(&self, run: &mut Run<Fam::Component>, data: &Metered<Fam::Component>) -> Result<()> {
+        let Some(next) =
+            self.with_events(&run.at, |events| *events *= f64::from(*events >= NEGLIGIBLE_EVENTS))
+        else {
+            return Ok(());
+        };
+        let next = unless_failed(self.expect(next, data))?;
+        if let Some(next) = next
+            .filter(|next| next.objective >= run.at.objective - NEGLIGIBLE_LOSS.max(self.rounding(&run.at)))
+        {
+            run.trace.push(next.objective);
+            run.at = next;
+        }
+        Ok(())
+    }
+
+    /// The M-step of `at` with each probability that is stuck near 0 or 1 set free, if there is one.
+    pub(crate) fn released(&self, at: &Point<Fam::Component>) -> Option<Mixture<Fam::Component>> {
+        self.with_events(at, |events| *events = events.max(RELEASED_EVENTS))
+    }
+
+    /// The M-step after an `edit` of the counts of events, if that changes any.
+    fn with_events(&self, at: &Point<Fam::Component>, edit: fn(&mut f64)) -> Option<Mixture<Fam::Component>> {
+        let mut statistics = at.statistics.clone();
+        let sums = statistics.sums.chunks_mut(self.broad.n_statistics().max(1));
+        for (component, sums) in at.mixture.components.iter().zip(sums) {
+            self.em.family.edit_events(component, sums, edit);
+        }
+        (statistics != at.statistics).then(|| self.m_step(&at.mixture, &statistics).ok()).flatten()
+    }
+
     fn expect(
         &self,
         mixture: Mixture<Fam::Component>,
-        data: &dyn Source<Fam::Component>,
-        passes: &mut usize,
+        data: &Metered<Fam::Component>,
     ) -> Result<Point<Fam::Component>> {
-        let (statistics, taken) = mixture.expect_checked(data)?;
-        *passes += taken;
+        let statistics = data.expect(&mixture)?;
         if !statistics.log_likelihood.is_finite() {
             return Err(crate::Degenerate("the log-likelihood is not finite").into());
         }
-        Ok(Point { objective: self.objective(&mixture, &statistics), mixture, statistics })
+        Ok(Point { objective: statistics.log_likelihood + self.log_prior(&mixture), mixture, statistics })
     }
 
     /// The error with which an objective is known.
@@ -178,7 +258,7 @@ impl<Fam: Family> Problem<Fam> {
     }
 }
 
-/// The number of floors at which the components are held.
-pub(crate) fn floors<C: MixtureComponent>(mixture: &Mixture<C>) -> usize {
-    mixture.components.iter().map(|component| component.held_columns().len()).sum()
+/// The number of components that are held at a bound.
+fn held<C: MixtureComponent>(mixture: &Mixture<C>) -> usize {
+    mixture.components.iter().filter(|component| !component.held_columns().is_empty()).count()
 }

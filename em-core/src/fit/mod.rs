@@ -2,8 +2,10 @@
 
 mod accelerate;
 mod climb;
+mod notice;
 mod online;
 mod problem;
+mod rank;
 mod report;
 mod review;
 mod settings;
@@ -11,15 +13,17 @@ mod stopping;
 
 use std::ops::ControlFlow;
 
-pub(crate) use climb::{Goal, Run, floors};
+pub(crate) use climb::{Goal, Run};
+pub use notice::Notice;
 pub use online::{Online, OnlineState};
 pub use problem::Problem;
 pub(crate) use problem::{Survey, refuse_noise_with_missing};
-pub use report::{Fit, Maximum, Notice, Observer, Progress, Report, Stage, Stop};
-pub(crate) use review::Ranked;
+pub(crate) use rank::Ranked;
+pub use report::{Fit, Maximum, Observer, Progress, Report, Stage, Stop};
 pub use settings::{Em, Start, Volume};
 
-use crate::search::{Found, Search};
+use crate::search::Search;
+use crate::source::Metered;
 use crate::{Dataset, Error, Family, Real, Result, Rows, Source};
 
 impl<Fam: Family> Em<Fam> {
@@ -46,7 +50,7 @@ impl<Fam: Family> Em<Fam> {
         data: &dyn Source<Fam::Component>,
         observer: &mut Observer<Fam::Component>,
     ) -> Result<Fit<Fam::Component>> {
-        self.prepare(data)?.solve(data, None, observer)
+        self.prepare(data)?.solve(data, observer)
     }
 
     /// Checks the settings and the data, and adapts the family to it.
@@ -67,40 +71,25 @@ impl<Fam: Family> Problem<Fam> {
             && summary.labelled < summary.rows
     }
 
-    /// Finds a start, which must beat `rival` if there is one, and climbs from it on all rows.
+    /// Finds a start, and climbs from it on all rows.
     pub(crate) fn solve(
         &self,
         data: &dyn Source<Fam::Component>,
-        rival: Option<Run<Fam::Component>>,
         observer: &mut Observer<Fam::Component>,
     ) -> Result<Fit<Fam::Component>> {
-        let found = match &self.em.start {
+        let metered = Metered::new(data, self.survey.summary.unit());
+        let search = Search::new(self, &metered, observer);
+        let ends = match &self.em.start {
             _ if let Some(mixture) = &self.em.checkpoint => {
                 mixture.check_source(data)?;
-                let refocus = self.searches() && !self.survey.is_whole();
-                Found { refocus, ..Found::given(self.begin(self.adopt(mixture)?, data)?) }
+                search.finish_from(self.adopt(mixture)?)?
             }
-            Start::Model(model) => Found::given(self.begin(self.adopt(model)?, data)?),
+            Start::Model(model) => search.finish_from(self.adopt(model)?)?,
             Start::Memberships(_) => {
                 return Err(Error::unsupported("memberships belong to rows in memory", "call `fit`"));
             }
-            _ => Search::new(self)?.run(data, rival, observer)?,
+            _ => search.run()?,
         };
-        let Found { mut run, maxima, mut refocus } = found;
-        // A component may waste away only in the last, slow part of a climb, so a flaw gets a second look.
-        for last in [!self.searches(), true] {
-            if refocus && run.stop != Some(Stop::Interrupted) {
-                run = crate::search::refocus(self, run, data, observer)?;
-            }
-            if run.stop != Some(Stop::Interrupted) {
-                self.climb_observed(&mut run, data, self.final_goal(), observer)?;
-            }
-            let ranked = self.rank(run, &self.survey.sample, self.survey.summary.unit());
-            (run, refocus) = (ranked.run, !ranked.flaws.is_empty());
-            if last || !refocus || run.stop != Some(Stop::Converged) {
-                break;
-            }
-        }
-        Ok(self.conclude(run, maxima))
+        Ok(self.conclude(ends, metered.passes()))
     }
 }

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Em, Fit, Problem, Start, Survey};
-use crate::{Dataset, Family, Mixture, MixtureComponent, Real, Result, Rows, Source, Statistics, Summary};
+use crate::data::LEAST_ROWS;
+use crate::source::Metered;
+use crate::{Dataset, Draw, Family, Mixture, MixtureComponent, Real, Result, Rows, Statistics, Summary};
 
 /// How slowly old batches are forgotten. Above ½, the estimate converges (Cappé and Moulines 2009).
 const DECAY: f64 = 0.7;
@@ -12,7 +14,7 @@ const DECAY: f64 = 0.7;
 ///
 /// The first batch gets a whole fit, search included, so it must show every group. Each later one
 /// moves the running statistics towards its own by (its weight / all weight so far)^0.7. Batches
-/// must come in random order; sorted data needs a [`Source`] that can be read again.
+/// must come in random order; sorted data needs a [`Source`](crate::Source) that can be read again.
 #[derive(Clone)]
 pub struct Online<Fam: Family> {
     em: Em<Fam>,
@@ -35,7 +37,7 @@ pub struct OnlineState<C> {
 impl<C: Clone> Fit<C> {
     /// The state from which [`Online::resume`] goes on, with this fit's rows as the first batch.
     pub fn online_state(&self) -> OnlineState<C> {
-        let statistics = self.statistics.clone().scaled(1.0 / self.summary.weight);
+        let statistics = self.statistics.clone().scaled(1.0 / self.summary.n());
         OnlineState { mixture: self.mixture.clone(), summary: self.summary.clone(), statistics }
     }
 }
@@ -75,29 +77,28 @@ impl<Fam: Family> Online<Fam> {
         batch: &Dataset<F>,
     ) -> Result<OnlineState<Fam::Component>> {
         let expected = old.mixture.expect(batch)?;
-        let summary = old.summary.clone().merge(Summary::of(batch, 0));
+        let mut summary = old.summary.clone().merge(Summary::of(batch, 0));
         let step = (expected.weight() / summary.weight).powf(DECAY);
         let mut running = old.statistics.scaled(1.0 - step);
         running.add_scaled(step / expected.weight(), &expected);
 
-        // A column that was constant so far may have begun to vary.
-        let constants =
-            |summary: &Summary| summary.columns.iter().filter(|column| column.is_constant()).count();
-        let problem = match self.problem.take().filter(|_| constants(&summary) == constants(&old.summary)) {
+        // The first rows may not show how finely a column is rounded, or that it varies at all.
+        let is_unmeasured = old.summary.rows < LEAST_ROWS
+            || summary.columns.iter().any(|column| column.rounding == 0.0 && !column.is_constant());
+        if is_unmeasured {
+            summary.measure_rounding(batch);
+        }
+        let problem = match self.problem.take().filter(|_| !is_unmeasured) {
             Some(problem) => problem,
             None => {
-                let draw = crate::Draw::<Fam::Component> { rate: f64::INFINITY, seed: 0, surprising: None };
-                let survey = Survey {
-                    summary: summary.clone(),
-                    sample: batch.sample(&draw)?.pack()?,
-                    unit: 1.0,
-                    rate: draw.rate,
-                };
+                let draw = Draw::<Fam::Component> { rate: f64::INFINITY, seed: 0, surprising: None };
+                let sample = Metered::new(batch, summary.unit()).draw(draw)?;
+                let survey = Survey { summary: summary.clone(), sample, rate: f64::INFINITY };
                 Problem::new(&self.em.clone().start(Start::Model(old.mixture.clone())), survey.into())?
             }
         };
         let problem = self.problem.insert(problem);
-        let mixture = problem.maximize(&old.mixture, &running.clone().scaled(summary.weight))?;
+        let mixture = problem.m_step(&old.mixture, &running.clone().scaled(summary.n()))?;
         running.rebase(&old.mixture.components, &mixture.components);
         let n_parameters = problem.n_parameters(&mixture);
         Ok(OnlineState { mixture: mixture.with_n_parameters(n_parameters), summary, statistics: running })

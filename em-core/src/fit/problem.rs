@@ -6,6 +6,7 @@ use nalgebra::DMatrix;
 
 use super::{Em, Notice, Start, Volume};
 use crate::error::same_length;
+use crate::source::Metered;
 use crate::{
     Cutoff, Dataset, Degenerate, Draw, Error, Family, Fixed, Mixture, MixtureComponent, Noise, Overview,
     Real, Result, Source, Statistics, Summary,
@@ -14,18 +15,16 @@ use crate::{
 /// What is learnt of the data once, whatever the model.
 pub(crate) struct Survey {
     pub summary: Summary,
-    /// The rows that the search works on.
+    /// The rows that the search works on, weighted to stand for all.
     pub sample: Dataset,
-    /// The weight of one observation in the sample.
-    pub unit: f64,
-    /// The sample's chance for each unit of weight; infinite if it is all the rows.
+    /// Each observation's chance to be in the sample; infinite if that is all the rows.
     pub rate: f64,
 }
 
 impl Survey {
     /// Describes, checks and samples `data` for a fit of up to `em.k` components.
     pub fn take<Fam: Family>(em: &Em<Fam>, data: &dyn Source<Fam::Component>) -> Result<Self> {
-        let summary = data.summarize(em.k)?;
+        let mut summary = data.summarize(em.k)?;
         if summary.rows == 0 {
             return Err(Error::NoRows);
         }
@@ -37,13 +36,21 @@ impl Survey {
             _ => em.family.broad(&summary)?,
         };
         data.check(&component, em.k)?;
-        // Enough rows to estimate each component, and to notice a group of one row in a few hundred.
-        let each = (3 * component.n_statistics()).clamp(128, 128.max(12 * component.n_columns())).min(1024);
-        let searching = !matches!(em.start, Start::Model(_));
-        let wanted = 4096.max(if searching { em.k * each } else { each }) as f64 * em.effort.max(1.0).sqrt();
-        let rate = if summary.rows as f64 <= 4.0 * wanted { f64::INFINITY } else { wanted / summary.weight };
-        let sample = data.sample(&Draw { rate, seed: em.seed, surprising: None })?.pack()?;
-        Ok(Self { unit: summary.unit().max(1.0 / rate), summary, sample, rate })
+        let k = if matches!(em.start, Start::Model(_)) { 1 } else { em.k };
+        let rate = crate::search::sampling_rate(&summary, &component, k, em.effort);
+        let data = Metered::new(data, summary.unit());
+        let sample = data.draw(Draw { rate, seed: em.seed, surprising: None })?;
+        // The rounding bounds the likelihood, so it must depend on neither the seed nor k.
+        match summary.rounding_rate() {
+            own if own.min(rate) == f64::INFINITY => summary.measure_rounding(&sample),
+            rate => summary.measure_rounding(&data.draw(Draw { rate, seed: 0, surprising: None })?),
+        }
+        Ok(Self { summary, sample, rate })
+    }
+
+    /// How many observations a row of the sample stands for, at the least.
+    pub fn thinning(&self) -> f64 {
+        self.rate.recip().max(1.0)
     }
 
     pub fn is_whole(&self) -> bool {
@@ -78,22 +85,21 @@ impl<Fam: Family> Problem<Fam> {
                 format!("the labels need {} components, not {}", label + 1, em.k),
             ));
         }
-        let varying = summary.columns.iter().filter(|column| !column.is_constant());
+        let notices = em.family.prepare(
+            &Overview { summary, fixed: &em.fixed, sample: &survey.sample, first_column: 0 },
+            em.k,
+        )?;
         let volume = match em.noise {
             Some(Volume::Given(volume)) => Some(volume),
-            Some(Volume::OfData) => Some(varying.map(|column| column.max - column.min).product()),
+            Some(Volume::OfData) => Some(em.family.volume(&summary.columns)),
             None => given.and_then(Mixture::noise).map(|noise| noise.volume),
         };
         if let Some(volume) = volume {
             crate::mixture::check_volume(volume)?;
             refuse_noise_with_missing(summary)?;
         }
-        let given = given.map(|model| model.components[0].clone());
-        let notices = em.family.prepare(
-            &Overview { summary, fixed: &em.fixed, sample: &survey.sample, first_column: 0 },
-            em.k,
-        )?;
-        let broad = given.map_or_else(|| em.family.broad(summary), |given| em.family.adopt(&given))?;
+        let broad =
+            given.map_or_else(|| em.family.broad(summary), |given| em.family.adopt(&given.components[0]))?;
         let fixable = || [vec![Fixed::WEIGHT], em.family.fixable(&broad)].concat();
         if let Some((name, _)) = em.fixed.entries.iter().find(|(name, _)| !fixable().contains(&name.as_str()))
         {
@@ -118,6 +124,15 @@ impl<Fam: Family> Problem<Fam> {
             "statistics",
             mixture.k() * mixture.components[0].n_statistics(),
         )?;
+        self.m_step(mixture, &statistics.clone().scaled(self.survey.summary.unit().recip()))
+    }
+
+    /// [`maximize`](Self::maximize) for statistics in which an observation weighs 1.
+    pub(crate) fn m_step(
+        &self,
+        mixture: &Mixture<Fam::Component>,
+        statistics: &Statistics,
+    ) -> Result<Mixture<Fam::Component>> {
         if !statistics.counts.iter().all(|&count| count >= 0.0)
             || !statistics.sums.iter().all(|sum| sum.is_finite())
         {
@@ -145,13 +160,17 @@ impl<Fam: Family> Problem<Fam> {
 
     /// What EM climbs: the log-likelihood plus the log of any prior.
     pub fn objective(&self, mixture: &Mixture<Fam::Component>, statistics: &Statistics) -> f64 {
+        statistics.log_likelihood / self.survey.summary.unit() + self.log_prior(mixture)
+    }
+
+    pub(crate) fn log_prior(&self, mixture: &Mixture<Fam::Component>) -> f64 {
         let extra_rows = self.em.concentration - 1.0;
         let of_weights = if extra_rows > 0.0 {
             extra_rows * mixture.term_weights().map(f64::ln).sum::<f64>()
         } else {
             0.0
         };
-        statistics.log_likelihood + of_weights + self.em.family.log_prior(&mixture.component_refs())
+        of_weights + self.em.family.log_prior(&mixture.component_refs())
     }
 
     pub(crate) fn n_parameters(&self, mixture: &Mixture<Fam::Component>) -> usize {

@@ -1,127 +1,121 @@
-//! Judging a run: whether its components are real, and what to report.
+//! From the runs of a search to a fit and its report.
 
-use super::{Fit, Maximum, Notice, Problem, Report, Run, Start, Stop};
-use crate::{Cutoff, Dataset, Family, Flaw, Mixture, MixtureComponent, Score, Statistics};
+use std::collections::BTreeMap;
 
-/// The fewest rows that make a spike real, beyond two for each column.
-const SPIKE_ROWS: f64 = 8.0;
+use super::{Fit, Maximum, Notice, Problem, Ranked, Report, Run, Start, Stop};
+use crate::matching::pair_off;
+use crate::{Family, Mixture, MixtureComponent, Parameter, Score, Statistics};
 
-/// The least share of a real spike's rows that is its alone.
-const SPIKE_PURITY: f64 = 0.98;
-
-/// A run and how flawed it is.
-#[derive(Clone)]
-pub(crate) struct Ranked<C> {
-    pub run: Run<C>,
-    /// The components with a flaw.
-    pub flaws: Vec<(usize, Flaw)>,
-}
-
-impl<C> Ranked<C> {
-    pub fn objective(&self) -> f64 {
-        self.run.at.objective
-    }
-
-    /// A collapse is the worst flaw, since the likelihood that it gains is set by a floor.
-    fn demerits(&self) -> usize {
-        self.flaws.iter().map(|&(_, flaw)| if flaw == Flaw::Collapsed { 2 } else { 1 }).sum()
-    }
-
-    /// Whether this run is less flawed than `other`, or as flawed and higher by over `margin`.
-    pub fn beats(&self, other: &Self, margin: f64) -> bool {
-        (other.demerits(), self.objective()) > (self.demerits(), other.objective() + margin)
-    }
-
-    /// Sorts the best first.
-    pub fn sort(runs: &mut [Self]) {
-        runs.sort_by(|a, b| a.demerits().cmp(&b.demerits()).then(b.objective().total_cmp(&a.objective())));
-    }
-}
+/// Two fits disagree if they put more than this share of the rows in different components.
+const DISAGREEMENT: f64 = 0.1;
 
 impl<Fam: Family> Problem<Fam> {
-    /// Finds the flaws of `run`, in whose data one observation weighs `unit`. `sample` stands for that data.
-    pub(crate) fn rank(
+    /// The fit of the first of `ends`, which are runs on all rows.
+    pub(crate) fn conclude(
         &self,
-        run: Run<Fam::Component>,
-        sample: &Dataset,
-        unit: f64,
-    ) -> Ranked<Fam::Component> {
-        let mixture = &run.at.mixture;
-        let mut purities = None;
-        let mut flaw = |j: usize, component: &Fam::Component| {
-            let rows = run.at.statistics.counts[j] / unit;
-            if rows < 1e-3 {
-                return Some(Flaw::Empty);
-            }
-            if !component.held_columns().is_empty() {
-                let few = rows < SPIKE_ROWS.max(2.0 * component.n_columns() as f64) + 0.5;
-                if few || purities.get_or_insert_with(|| purity(mixture, sample))[j] < SPIKE_PURITY {
-                    return Some(Flaw::Collapsed);
-                }
-            }
-            self.em.family.flaw(component, rows)
-        };
-        let flaws =
-            mixture.components.iter().enumerate().filter_map(|(j, component)| Some((j, flaw(j, component)?)));
-        Ranked { flaws: flaws.collect(), run }
-    }
-
-    /// The result of a run on all rows.
-    pub(crate) fn conclude(&self, mut run: Run<Fam::Component>, maxima: Vec<Maximum>) -> Fit<Fam::Component> {
+        mut ends: Vec<Ranked<Fam::Component>>,
+        passes: usize,
+    ) -> Fit<Fam::Component> {
         let (survey, summary) = (&self.survey, &self.survey.summary);
+        let maxima = ends.iter().filter(|end| end.has_converged()).map(|end| Maximum {
+            objective: end.objective(),
+            log_likelihood: end.run.at.statistics.log_likelihood,
+            times: end.times,
+            regular: end.flaws.is_empty(),
+        });
+        let maxima = maxima.collect();
+        let mut run = ends.remove(0).run;
         if !matches!(self.em.start, Start::Model(_))
             && summary.labelled == 0
             && self.em.fixed.entries.iter().all(|entry| entry.1.is_none())
         {
             sort_components(&mut run.at.mixture, &mut run.at.statistics);
         }
-        let Ranked { run, flaws } = self.rank(run, &survey.sample, summary.unit());
-        let mut notices = self.notices.clone();
-        for (component, columns) in
-            run.at.mixture.components.iter().map(MixtureComponent::held_columns).enumerate()
-        {
-            match flaws.iter().find(|flawed| flawed.0 == component) {
-                Some(&(_, flaw)) => notices.push(Notice::Flawed { component, flaw }),
-                None if !columns.is_empty() => notices.push(Notice::Spike { component, columns }),
-                None => {}
-            }
-        }
-        let n_parameters = self.n_parameters(&run.at.mixture);
+        let best = self.rank(run, 1.0);
+        let n_parameters = self.n_parameters(&best.run.at.mixture);
+        let notices = self.review(&best, &ends, n_parameters);
+        let Run { at, stop, trace, .. } = best.run;
         let report = Report {
-            score: Score::new(&run.at.statistics, summary.weight, n_parameters),
-            stop: run.stop.unwrap_or(Stop::Interrupted),
-            passes: run.passes,
-            trace: run.trace,
-            sizes: run.at.statistics.counts.clone(),
+            score: Score::new(&at.statistics, summary.n(), n_parameters),
+            stop: stop.unwrap_or(Stop::Interrupted),
+            passes,
+            trace,
+            sizes: at.statistics.counts.clone(),
             sample_rows: (!survey.is_whole() && !matches!(self.em.start, Start::Model(_)))
                 .then(|| survey.sample.n_rows()),
             maxima,
             missing_cells: summary.missing(),
+            has_relative_weights: summary.is_relative,
             notices,
         };
         Fit {
-            mixture: run.at.mixture.with_n_parameters(n_parameters),
+            mixture: at.mixture.with_n_parameters(n_parameters),
             report,
             summary: summary.clone(),
-            statistics: run.at.statistics,
+            statistics: at.statistics,
         }
     }
-}
 
-/// For each component, Σ r² / Σ r: the responsibility that it has for its own rows.
-fn purity<C: MixtureComponent>(mixture: &Mixture<C>, data: &Dataset) -> Vec<f64> {
-    let mut sums = vec![(0.0, 0.0); mixture.n_terms()];
-    let mut live = vec![0.0; mixture.n_terms()];
-    mixture.scan(data, 0..data.n_blocks(), |index, posterior| {
-        posterior.exponentiate(Cutoff::Rounding, &mut live);
-        for (term, (first, second)) in posterior.terms.chunks_exact(posterior.top.len()).zip(&mut sums) {
-            for ((row, share), total) in data.rows_of(index).zip(term).zip(&*posterior.total) {
-                *first += data.weight(row) * share / total;
-                *second += data.weight(row) * (share / total).powi(2);
+    /// What the user should know of the `best` run.
+    fn review(
+        &self,
+        best: &Ranked<Fam::Component>,
+        others: &[Ranked<Fam::Component>],
+        n_parameters: usize,
+    ) -> Vec<Notice> {
+        let (mixture, summary, mut notices) =
+            (&best.run.at.mixture, &self.survey.summary, self.notices.clone());
+        for (j, component) in mixture.components.iter().enumerate() {
+            if let Some(&(_, flaw)) = best.flaws.iter().find(|flawed| flawed.0 == j) {
+                notices.push(Notice::Flawed { component: j, flaw });
+                continue;
             }
+            let is_estimate = |parameter: &Parameter| {
+                !self.em.fixed.holds(parameter.name, j)
+                    && parameter.place.column().is_none_or(|column| !summary.columns[column].is_constant())
+            };
+            let parameters: Vec<_> =
+                self.em.family.limits(component).into_iter().filter(is_estimate).collect();
+            let columns = component.held_columns();
+            notices.extend((!columns.is_empty()).then_some(Notice::Spike { component: j, columns }));
+            notices.extend((!parameters.is_empty()).then_some(Notice::AtLimit { component: j, parameters }));
         }
-    });
-    sums.into_iter().map(|(first, second)| second / first).collect()
+        let cells = self.em.family.n_outcomes(&self.broad) - 1.0;
+        if n_parameters as f64 > cells && mixture.k() > 1 && summary.labelled == 0 {
+            notices.push(Notice::Unidentified { parameters: n_parameters, cells: cells as usize });
+        } else {
+            notices.extend(self.ambiguity(best, others, n_parameters));
+        }
+        notices
+    }
+
+    /// The notice for another regular maximum that disagrees with `best`, and is within the noise of
+    /// its log-likelihood, √(p/2) for p parameters.
+    fn ambiguity(
+        &self,
+        best: &Ranked<Fam::Component>,
+        others: &[Ranked<Fam::Component>],
+        n_parameters: usize,
+    ) -> Option<Notice> {
+        let (sample, noise) = (&self.survey.sample, (n_parameters as f64 / 2.0).sqrt());
+        let is_near =
+            |other: &&Ranked<_>| other.has_converged() && other.flaws.is_empty() && !best.beats(other, noise);
+        let mut ours = None;
+        others.iter().filter(is_near).find_map(|other| {
+            let ours = ours.get_or_insert_with(|| best.run.at.mixture.likeliest(sample));
+            let mut table = BTreeMap::new();
+            for (row, theirs) in other.run.at.mixture.likeliest(sample).into_iter().enumerate() {
+                *table.entry((ours[row], theirs)).or_insert(0.0) += sample.weight(row);
+            }
+            let partners =
+                pair_off(self.em.k, table.iter().map(|(&(a, b), weight)| (-weight, a, b)).collect());
+            let moved =
+                table.iter().filter(|&(&(a, b), _)| partners[a] != b).map(|entry| entry.1).sum::<f64>();
+            let share = moved / table.values().sum::<f64>();
+            let lag = (best.objective() - other.objective()).max(0.0);
+            (share > DISAGREEMENT).then_some(Notice::Ambiguous { lag, share })
+        })
+    }
 }
 
 /// Orders the components by their parameters, so that equal fits read alike.

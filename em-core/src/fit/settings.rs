@@ -20,6 +20,7 @@ pub struct Em<Fam: Family> {
     pub(crate) start: Start<Fam::Component>,
     pub(crate) effort: f64,
     pub(crate) tolerance: Option<f64>,
+    pub(crate) is_tolerance_per_row: bool,
     pub(crate) parameter_tolerance: f64,
     pub(crate) max_passes: usize,
     pub(crate) steps: Option<usize>,
@@ -51,7 +52,8 @@ pub enum Start<C> {
 pub enum Volume {
     /// This one.
     Given(f64),
-    /// That of the smallest box, parallel to the axes, that holds the data.
+    /// That of the smallest box, parallel to the axes, that holds the data. mclust takes the box
+    /// along the principal axes if that is smaller.
     OfData,
 }
 
@@ -65,6 +67,7 @@ impl<Fam: Family> Em<Fam> {
             start: Start::Search,
             effort: 1.0,
             tolerance: None,
+            is_tolerance_per_row: false,
             parameter_tolerance: 0.0,
             max_passes: 10_000,
             steps: None,
@@ -96,7 +99,12 @@ impl<Fam: Family> Em<Fam> {
     /// test off. The default is 10⁻⁵ on small problems and grows with rows × parameters, but stays
     /// far below the statistical noise of the log-likelihood.
     pub fn tolerance(self, tolerance: f64) -> Self {
-        Self { tolerance: Some(tolerance), ..self }
+        Self { tolerance: Some(tolerance), is_tolerance_per_row: false, ..self }
+    }
+
+    /// A [`tolerance`](Self::tolerance) for the mean log-likelihood of an observation.
+    pub fn tolerance_per_row(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), is_tolerance_per_row: true, ..self }
     }
 
     /// Also converges when an iteration changes no parameter by this much. Off by default: the

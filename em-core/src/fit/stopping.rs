@@ -30,7 +30,9 @@ impl Default for Outlook {
 impl Outlook {
     /// Takes in an iteration that gained `gain`, give or take `rounding`.
     pub fn record(&mut self, gain: f64, rounding: f64, forecast: Option<Forecast>) {
-        let sure = if gain.abs() <= 2.0 * rounding { 0.0 } else { gain.abs() };
+        // EM cannot lose, so a loss is an error of rounding too, which a thin component magnifies.
+        let rounding = rounding.max(-gain);
+        let sure = if gain <= 2.0 * rounding { 0.0 } else { gain };
         let (remaining, plain_gain) = match forecast {
             Some(Forecast { remaining, plain_gain }) => (remaining, plain_gain.max(sure)),
             // Aitken: gains that shrink by a factor ρ add up to gain × ρ / (1 − ρ).
@@ -61,8 +63,9 @@ impl<Fam: Family> Problem<Fam> {
         let summary = &self.survey.summary;
         let parameters = (self.em.k * (self.broad.n_parameters() + 1)) as f64;
         let default = (3e-9 * summary.rows as f64 * parameters).clamp(1e-5, 0.03 * parameters.sqrt());
+        let rows = if self.em.is_tolerance_per_row { summary.n() } else { 1.0 };
         Goal {
-            tolerance: self.em.tolerance.unwrap_or(default * summary.unit()),
+            tolerance: self.em.tolerance.map_or(default, |tolerance| tolerance * rows),
             passes: self.em.max_passes,
             is_final: true,
         }

@@ -4,10 +4,13 @@ use rand::RngExt;
 use rand_distr::Binomial;
 use serde::Serialize;
 
-use crate::fit::{Goal, floors};
+use crate::fit::{Goal, Ranked};
+use crate::matching::pair_off;
 use crate::random::{Random, stream};
-use crate::search::pair_off;
-use crate::{Dataset, Em, Family, Fixed, Mixture, MixtureComponent, Parameter, Real, Result, Rows, Start};
+use crate::source::Metered;
+use crate::{
+    Dataset, Em, Family, Fixed, Mixture, MixtureComponent, Parameter, Real, Result, Rows, Start, Summary,
+};
 
 /// The spread of a fit's parameters over resamples of its rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -33,8 +36,8 @@ pub struct Estimate {
 }
 
 impl<Fam: Family> Em<Fam> {
-    /// Refits `mixture`, which these settings fitted to `rows`, to resamples of them. Weights count
-    /// as repeats, and labels and missing cells stay with their rows.
+    /// Refits `mixture`, which these settings fitted to `rows`, to resamples of them. Whole weights
+    /// count as repeats. Relative weights, labels and missing cells stay with their rows.
     pub fn bootstrap<'a, F: Real>(
         &self,
         mixture: &Mixture<Fam::Component>,
@@ -47,16 +50,23 @@ impl<Fam: Family> Em<Fam> {
             .prepare(&data)?;
         let summary = &problem.survey.summary;
         // A remaining gain of 10⁻³ is an error of 0.05 standard errors, which adds 0.1% to them.
-        let goal = Goal::rough(problem.final_goal().tolerance.max(1e-3 * summary.unit()), self.max_passes);
+        let goal = Goal::rough(problem.final_goal().tolerance.max(1e-3), self.max_passes);
         let refit = |replicate: usize| {
-            let resample =
-                resample(&data, summary.weight, summary.unit(), &mut stream(self.seed, replicate as u64));
+            let resample = resample(&data, summary, &mut stream(self.seed, replicate as u64));
+            let resample = Metered::new(&resample, summary.unit());
             let mut run = problem.begin(mixture.clone(), &resample).ok()?;
             problem.climb(&mut run, &resample, goal).ok()?;
+            // A resample repeats rows, and a component may collapse onto a few of them.
+            let Ranked { run, flaws, .. } = problem.rank(run, 1.0);
+            let is_held = |mixture: &Mixture<Fam::Component>, j: usize| {
+                !mixture.components[j].held_columns().is_empty()
+            };
+            if flaws.iter().any(|&(j, _)| is_held(&run.at.mixture, j) && !is_held(mixture, j)) {
+                return None;
+            }
             let values =
                 |j| named(&run.at.mixture, j).iter().map(|parameter| parameter.value).collect::<Vec<f64>>();
-            (floors(mixture) > 0 || floors(&run.at.mixture) == 0)
-                .then(|| (0..mixture.k()).map(values).collect::<Vec<_>>())
+            Some((0..mixture.k()).map(values).collect::<Vec<_>>())
         };
         let mut fits: Vec<Vec<Vec<f64>>> = self.replicate(replicates, refit)?;
         let originals: Vec<Vec<Parameter>> = (0..mixture.k()).map(|j| named(mixture, j)).collect();
@@ -78,18 +88,18 @@ fn named<C: MixtureComponent>(mixture: &Mixture<C>, j: usize) -> Vec<Parameter> 
 }
 
 /// The rows with multinomial weights, as if drawn again with replacement.
-fn resample<F: Real>(data: &Dataset<F>, mut weight: f64, unit: f64, random: &mut Random) -> Dataset<F> {
-    if data.weights_of(0).is_none() {
+fn resample<F: Real>(data: &Dataset<F>, summary: &Summary, random: &mut Random) -> Dataset<F> {
+    if data.weights_of(0).is_none() || summary.is_relative {
         let mut counts = vec![0.0; data.n_rows()];
         (0..data.n_rows()).for_each(|_| counts[random.random_range(0..data.n_rows())] += 1.0);
-        return data.with_weights(|row| counts[row]);
+        return data.with_weights(|row| counts[row] * data.weight(row));
     }
-    let mut draws = (weight / unit).round() as u64;
+    let (mut draws, mut weight) = (summary.weight.round() as u64, summary.weight);
     data.with_weights(|row| {
         let share = (data.weight(row) / weight).clamp(0.0, 1.0);
         let count = Binomial::new(draws, share).map_or(0, |binomial| random.sample(binomial));
         (draws, weight) = (draws - count, weight - data.weight(row));
-        count as f64 * unit
+        count as f64
     })
 }
 

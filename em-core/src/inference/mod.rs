@@ -1,6 +1,7 @@
 //! Questions that take many fits: which model, how many components, how sure.
 
 mod bootstrap;
+mod candidates;
 mod ratio_test;
 mod select;
 

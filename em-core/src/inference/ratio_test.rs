@@ -21,7 +21,7 @@ pub struct RatioTest {
 impl<Fam: Family<Component: Sample>> Em<Fam> {
     /// Tests this fit's k against k + 1. Every refit has the whole search.
     ///
-    /// Weights count as repeats. Labels, missing cells, noise and priors are refused, since the
+    /// Whole weights count as repeats. Relative ones, labels, missing cells, noise and priors are refused, since the
     /// fitted mixture does not say how to draw them.
     pub fn likelihood_ratio_test<'a, F: Real>(
         &self,
@@ -34,12 +34,12 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
         let has_prior = self.concentration > 1.0 || problem.em.family.log_prior(&[&problem.broad]) != 0.0;
         let has_start = matches!(self.start, Start::Model(_) | Start::Memberships(_)) || self.steps.is_some();
         if summary.labelled + summary.missing() > 0
-            || summary.unit() < 1.0
+            || summary.is_relative
             || self.noise.is_some()
             || has_prior
             || has_start
         {
-            let what = "the likelihood-ratio test takes no labels, missing cells, fractional weights, noise, prior or start";
+            let what = "the likelihood-ratio test takes no labels, missing cells, relative weights, noise, prior or start";
             return Err(Error::unsupported(what, "leave them out, or choose k by BIC"));
         }
         let (null, statistic) = self.ratio(&data)?;

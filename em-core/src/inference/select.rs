@@ -1,20 +1,19 @@
 //! Choosing k and the family by an information criterion.
 //!
 //! Every candidate is screened by short runs from starts that the candidates of one k share. The
-//! leaders then get the whole search.
+//! leaders then get the whole search, and no candidate is left below a model that is nested in it.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::candidates::{Entry, entries, restore_nesting, screen};
 use crate::error::check_k;
-use crate::fit::{Goal, Ranked, Run, Survey};
-use crate::random::stream;
-use crate::search::{Ground, Kind};
+use crate::fit::Survey;
 use crate::{
-    Criterion, Dataset, Degenerate, Em, Error, Family, Fit, Mixture, Observer, Problem, Progress, Real,
-    Result, Rows, Source, Stage, Start, Stop,
+    Criterion, Dataset, Em, Error, Family, Fit, Notice, Observer, Progress, Real, Result, Rows, Source,
+    Stage, Start, Stop,
 };
 
 /// A criterion within this of the best is a near tie: the data barely tells the two apart.
@@ -24,6 +23,9 @@ const NEAR_TIE: f64 = 2.0;
 /// within which up to as many more do.
 const LEADERS: usize = 4;
 const LEADERS_LAG: f64 = 20.0;
+
+/// So few values of k for one family all get the whole search, unless the rows are sampled.
+const FEW_CANDIDATES: usize = 12;
 
 /// The most candidates of one choice.
 const MOST_CANDIDATES: usize = 10_000;
@@ -48,12 +50,16 @@ pub struct Candidate<C> {
     pub fit: Result<Fit<C>>,
     /// Whether it had the whole search. If not, it lagged after screening, and its fit is rough.
     pub searched: bool,
+    /// Whether a start that other candidates gave it ended above its own search, and so above a fit
+    /// of this model alone.
+    pub borrowed: bool,
 }
 
 /// The outcome of a choice.
 #[derive(Debug)]
 pub struct Selection<C> {
-    /// Every candidate, by k and then by family.
+    /// Every candidate, by k and then by family. Of families that are one model at some k, such as
+    /// the structures of a single column, only the first is there.
     pub candidates: Vec<Candidate<C>>,
     /// The criterion that chose.
     pub criterion: Criterion,
@@ -100,10 +106,6 @@ impl<Fam: Family> Em<Fam> {
     }
 }
 
-/// A candidate with what its search needs.
-type Entry<Fam> =
-    (Candidate<<Fam as Family>::Component>, Option<(Problem<Fam>, Option<Run<<Fam as Family>::Component>>)>);
-
 impl<Fam: Family> Select<Fam> {
     /// Also chooses among `families`, in place of the fit's own. They must take the same rows.
     pub fn among(self, families: impl IntoIterator<Item = Fam>) -> Self {
@@ -128,45 +130,41 @@ impl<Fam: Family> Select<Fam> {
         observer: &mut Observer<Fam::Component>,
     ) -> Result<Selection<Fam::Component>> {
         let survey = Arc::new(Survey::take(&self.widest()?, data)?);
-        let mut entries: Vec<Entry<Fam>> = Vec::new();
-        let mut going = true;
+        let (mut all, mut going) = (Vec::new(), true);
         for &k in &self.ks {
             if going {
-                entries.extend(self.screen(k, None, &survey, data));
-                going = self.show(&entries, observer) && !self.em.is_stopped();
+                let mut own = entries(&self.em, &self.families, k, &survey);
+                screen(&mut own, None, data)?;
+                all.append(&mut own);
+                going = self.show(&all, observer);
             }
         }
         if going {
-            self.look_back(&mut entries, &survey, data);
+            self.look_back(&mut all, data)?;
         }
         while going {
-            let leaders = self.leaders(&entries, &survey);
+            restore_nesting(&mut all, data)?;
+            let mut leaders = self.leaders(&mut all, &survey);
             if leaders.is_empty() {
                 break;
-            }
-            let chosen = entries
-                .iter_mut()
-                .enumerate()
-                .filter(|(index, _)| leaders.contains(index))
-                .map(|(_, entry)| entry);
-            if survey.is_whole() {
-                chosen
-                    .collect::<Vec<_>>()
+            } else if survey.is_whole() {
+                leaders
                     .into_par_iter()
-                    .for_each(|entry| self.search(entry, data, &mut |_| ControlFlow::Continue(())));
+                    .try_for_each(|entry| entry.search(data, &mut |_| ControlFlow::Continue(())))?;
             } else {
-                chosen.take(1).for_each(|entry| self.search(entry, data, observer));
+                leaders[0].search(data, observer)?;
             }
-            let interrupted = |entry: &Entry<Fam>| {
-                entry.0.fit.as_ref().is_ok_and(|fit| fit.report.stop == Stop::Interrupted)
-            };
-            going = !entries.iter().any(interrupted) && self.show(&entries, observer);
+            going = !all.iter().any(Entry::is_interrupted) && self.show(&all, observer);
         }
 
-        let best = self.order(&entries)[0];
-        let mut candidates: Vec<_> = entries.into_iter().map(|entry| entry.0).collect();
+        let best = self.best(&all);
+        let mut candidates: Vec<_> = all.into_iter().map(|entry| entry.candidate).collect();
+        let k = candidates[best].k;
         match &mut candidates[best].fit {
             Ok(fit) if !going => fit.report.stop = Stop::Interrupted,
+            Ok(fit) if self.ks.iter().all(|&other| other <= k) && self.ks.iter().any(|&other| other < k) => {
+                fit.report.notices.push(Notice::LargestK { k });
+            }
             Ok(_) => {}
             Err(_) => return Err(candidates.swap_remove(best).fit.err().unwrap_or(Error::NoRows)),
         }
@@ -196,180 +194,50 @@ impl<Fam: Family> Select<Fam> {
 
     /// Screens again with one component fewer than the best has. A small group that those starts
     /// missed would otherwise make the larger model win.
-    fn look_back(&self, entries: &mut [Entry<Fam>], survey: &Arc<Survey>, data: &dyn Source<Fam::Component>) {
-        let Candidate { k, fit: Ok(best), .. } = &entries[self.order(entries)[0]].0 else { return };
-        let fewer = entries.iter().position(|entry| entry.0.k > 1 && entry.0.k + 1 == *k);
-        let Some(first) = fewer else { return };
-        let again = self.screen(k - 1, Some(&best.mixture), survey, data);
-        for (old, new) in entries[first..].iter_mut().zip(again) {
-            if new.0.rank(self.criterion) < old.0.rank(self.criterion) {
-                *old = new;
-            }
+    fn look_back(&self, all: &mut [Entry<Fam>], data: &dyn Source<Fam::Component>) -> Result<()> {
+        let Ok(best) = &all[self.best(all)].candidate.fit else { return Ok(()) };
+        let larger = best.mixture.clone();
+        let mut each_k = all.chunk_by_mut(|a, b| a.candidate.k == b.candidate.k);
+        match each_k.find(|own| own[0].candidate.k > 1 && own[0].candidate.k + 1 == larger.k()) {
+            Some(fewer) => screen(fewer, Some(&larger), data),
+            None => Ok(()),
         }
     }
 
-    /// Short runs for every family with `k` components: from fresh partitions, or from what a `larger`
-    /// mixture makes of the rows without one of its lightest components.
-    fn screen(
-        &self,
-        k: usize,
-        larger: Option<&Mixture<Fam::Component>>,
-        survey: &Arc<Survey>,
-        data: &dyn Source<Fam::Component>,
-    ) -> Vec<Entry<Fam>> {
-        let prepare =
-            |family: &Fam| Problem::new(&Em { k, family: family.clone(), ..self.em.clone() }, survey.clone());
-        let problems: Vec<Result<Problem<Fam>>> = self.families.par_iter().map(prepare).collect();
-        let lead = problems.iter().rev().flatten().next();
-        let ground = lead.and_then(|problem| Ground::new(problem, survey.sample.clone(), survey.unit).ok());
-        let mut runs: Vec<Option<Ranked<Fam::Component>>> = problems.iter().map(|_| None).collect();
-        if let Some(ground) = &ground {
-            let partition = |index: usize| {
-                ground.partition(Kind::cycle(index), k, &mut stream(self.em.seed, !(index as u64)))
-            };
-            let starts: Vec<_> = match larger {
-                Some(larger) => lightest_left_out(larger).map(|mixture| ground.groups_of(&mixture)).collect(),
-                None => (0..k.min(2)).into_par_iter().map(partition).collect(),
-            };
-            improve(&problems, &mut runs, ground, &starts);
-            // What one family found is often the best start for the others.
-            let value = |(problem, run): (&Result<Problem<Fam>>, &Option<Ranked<Fam::Component>>)| {
-                let (problem, run) =
-                    (problem.as_ref().ok()?, run.as_ref().filter(|run| run.flaws.is_empty())?);
-                let penalty = problem.n_parameters(&run.run.at.mixture) as f64 * survey.summary.weight.ln();
-                Some((penalty - 2.0 * run.objective(), run.run.at.mixture.clone()))
-            };
-            let leader = problems.iter().zip(&runs).filter_map(value).min_by(|a, b| a.0.total_cmp(&b.0));
-            if let Some((_, mixture)) = leader.filter(|_| k > 1 && problems.len() > 1) {
-                improve(&problems, &mut runs, ground, &[ground.groups_of(&mixture)]);
-            }
-        }
-        let enter =
-            |(family, (problem, run)): (usize, (Result<Problem<Fam>>, Option<Ranked<_>>))| match problem {
-                Ok(problem) => {
-                    let run = run.map(|ranked| ranked.run);
-                    (
-                        Candidate {
-                            family,
-                            k,
-                            fit: on_all_rows(&problem, run.clone(), data),
-                            searched: false,
-                        },
-                        Some((problem, run)),
-                    )
-                }
-                Err(error) => (Candidate { family, k, fit: Err(error), searched: false }, None),
-            };
-        problems.into_iter().zip(runs).enumerate().map(enter).collect()
-    }
-
-    /// The candidates that should have the whole search and have not had it.
-    fn leaders(&self, entries: &[Entry<Fam>], survey: &Survey) -> Vec<usize> {
-        let order = self.order(entries);
-        let best = entries[order[0]].0.rank(self.criterion).1;
-        let few = self.families.len() == 1 && entries.len() <= 12 && survey.is_whole();
+    /// The candidates that should have the whole search and have not had it, best first.
+    fn leaders<'a>(&self, all: &'a mut [Entry<Fam>], survey: &Survey) -> Vec<&'a mut Entry<Fam>> {
+        let few = self.families.len() == 1 && all.len() <= FEW_CANDIDATES && survey.is_whole();
         let places = ((LEADERS as f64 * self.em.effort).ceil() as usize).max(1);
-        let leads = |&(place, index): &(usize, usize)| {
-            let lag = entries[index].0.rank(self.criterion).1 - best;
-            few || place == 0
-                || (place < places && survey.is_whole())
-                || (place < 2 * places && lag < LEADERS_LAG * survey.unit)
+        let mut sorted: Vec<_> = all.iter_mut().collect();
+        sorted.sort_by(|a, b| self.compare(a, b));
+        let best = sorted[0].candidate.rank(self.criterion).1;
+        let leads = |(place, entry): &(usize, &mut Entry<Fam>)| {
+            let lag = entry.candidate.rank(self.criterion).1 - best;
+            few || *place == 0
+                || (*place < places && survey.is_whole())
+                || (*place < 2 * places && lag < LEADERS_LAG * survey.thinning())
         };
-        order
-            .into_iter()
-            .enumerate()
-            .filter(leads)
-            .map(|(_, index)| index)
-            .filter(|&index| entries[index].1.is_some())
-            .collect()
+        let leaders = sorted.into_iter().enumerate().filter(leads).map(|(_, entry)| entry);
+        leaders.filter(|entry| entry.problem.is_some() && !entry.candidate.searched).collect()
     }
 
-    fn search(
-        &self,
-        (candidate, pending): &mut Entry<Fam>,
-        data: &dyn Source<Fam::Component>,
-        observer: &mut Observer<Fam::Component>,
-    ) {
-        if let Some((problem, rival)) = pending.take() {
-            (candidate.fit, candidate.searched) = (problem.solve(data, rival, observer), true);
-        }
+    fn compare(&self, a: &Entry<Fam>, b: &Entry<Fam>) -> std::cmp::Ordering {
+        let [a, b] = [a, b].map(|entry| entry.candidate.rank(self.criterion));
+        a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))
     }
 
-    fn order(&self, entries: &[Entry<Fam>]) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..entries.len()).collect();
-        let rank = |index: usize| entries[index].0.rank(self.criterion);
-        order.sort_by(|&a, &b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
-        order
+    /// The place of the best candidate.
+    fn best(&self, all: &[Entry<Fam>]) -> usize {
+        (0..all.len()).min_by(|&a, &b| self.compare(&all[a], &all[b])).unwrap_or_default()
     }
 
     /// Shows the observer the best candidate. Returns whether to go on.
-    fn show(&self, entries: &[Entry<Fam>], observer: &mut Observer<Fam::Component>) -> bool {
-        let Ok(Fit { mixture, report, .. }) = &entries[self.order(entries)[0]].0.fit else { return true };
-        observer(&Progress {
-            stage: Stage::Candidates(entries.len()),
-            mixture,
-            objective: report.score.log_likelihood,
-        })
-        .is_continue()
+    fn show(&self, all: &[Entry<Fam>], observer: &mut Observer<Fam::Component>) -> bool {
+        let is_going =
+            all[self.best(all)].candidate.fit.as_ref().map_or(true, |Fit { mixture, report, .. }| {
+                let stage = Stage::Candidates(all.len());
+                observer(&Progress { stage, mixture, objective: report.score.log_likelihood }).is_continue()
+            });
+        is_going && !self.em.is_stopped()
     }
-}
-
-/// `mixture` without each of its three lightest components in turn. The weights are left as they are.
-fn lightest_left_out<C: Clone>(mixture: &Mixture<C>) -> impl Iterator<Item = Mixture<C>> {
-    let mut order: Vec<usize> = (0..mixture.weights.len()).collect();
-    order.sort_by(|&a, &b| mixture.weights[a].total_cmp(&mixture.weights[b]));
-    order.into_iter().take(3).map(|j| {
-        let mut rest = mixture.clone();
-        rest.weights.remove(j);
-        rest.components.remove(j);
-        rest
-    })
-}
-
-/// For each problem, sprints from `starts` and lets the best go on if it may beat the run so far.
-fn improve<Fam: Family>(
-    problems: &[Result<Problem<Fam>>],
-    runs: &mut [Option<Ranked<Fam::Component>>],
-    ground: &Ground,
-    starts: &[Vec<usize>],
-) {
-    let tolerance = ground.unit * (0.5 + 2e-4 * ground.data.n_rows() as f64);
-    problems.par_iter().zip(runs).with_max_len(1).for_each(|(problem, best)| {
-        let Ok(problem) = problem else { return };
-        let climb = |mut run: Run<Fam::Component>, passes: usize| {
-            problem.climb(&mut run, &ground.data, Goal::rough(tolerance, passes)).ok()?;
-            Some(problem.rank(run, &ground.data, ground.unit))
-        };
-        let sprint = |groups: &Vec<usize>| climb(problem.begin_from(ground, groups, problem.em.k).ok()?, 3);
-        let mut runners: Vec<_> = starts.iter().filter_map(sprint).collect();
-        Ranked::sort(&mut runners);
-        let hopeful = runners
-            .into_iter()
-            .next()
-            .filter(|runner| best.as_ref().is_none_or(|best| runner.beats(best, -4.0 * tolerance)));
-        if let Some(run) = hopeful
-            .and_then(|runner| climb(runner.run, 16))
-            .filter(|run| best.as_ref().is_none_or(|best| run.beats(best, 0.0)))
-        {
-            *best = Some(run);
-        }
-    });
-}
-
-/// The fit of a screening run. One on a sample first takes a few steps on all rows.
-fn on_all_rows<Fam: Family>(
-    problem: &Problem<Fam>,
-    run: Option<Run<Fam::Component>>,
-    data: &dyn Source<Fam::Component>,
-) -> Result<Fit<Fam::Component>> {
-    let mut run = run.ok_or(Degenerate("a component became singular from every start"))?;
-    if !problem.survey.is_whole() {
-        run = problem.begin(run.at.mixture, data)?;
-        problem.climb(&mut run, data, Goal::rough(problem.survey.unit, 4))?;
-    }
-    // The screening's tolerance is too loose to call the fit converged.
-    if !run.outlook.is_within(problem.final_goal().tolerance) {
-        run.stop = Some(Stop::PassLimit);
-    }
-    Ok(problem.conclude(run, Vec::new()))
 }

@@ -210,11 +210,17 @@ impl<C: MixtureComponent> Mixture<C> {
         self.scan(data, blocks, |index, posterior| {
             let leaders = posterior.top_two(self.k()).take(data.rows_of(index).len());
             posterior.exponentiate(Cutoff::Rounding, &mut live);
-            simd::ln(posterior.total);
-            let densities =
-                posterior.top.iter().zip(&*posterior.total).map(|(&top, &rest)| (top + rest).wide());
-            scored.extend(densities.zip(leaders.map(|two| two[0])));
+            scored.extend(posterior.log_densities().zip(leaders.map(|two| two[0])));
         });
         scored
+    }
+
+    /// The likeliest component of each row of `data`.
+    pub(crate) fn likeliest(&self, data: &Dataset) -> Vec<usize> {
+        let mut groups = Vec::new();
+        self.scan(data, 0..data.n_blocks(), |index, posterior| {
+            groups.extend(posterior.top_two(self.k()).take(data.rows_of(index).len()).map(|two| two[0]));
+        });
+        groups
     }
 }

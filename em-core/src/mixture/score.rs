@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Mixture;
 use crate::error::same_length;
-use crate::{Cutoff, Dataset, MixtureComponent, Real, Result, Rows, Source, Statistics};
+use crate::{Cutoff, Dataset, MixtureComponent, Real, Result, Rows, Source, Statistics, Summary};
 
 /// A way to weigh fit against size. Lower is better for all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,9 +22,9 @@ pub enum Criterion {
 /// The log-likelihood of a mixture, with what the information criteria need.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Score {
-    /// Σ weight × ln p(row), without any prior.
+    /// Σ weight × ln p(row), without any prior. [Relative](Rows::relative) weights are scaled to a mean of 1.
     pub log_likelihood: f64,
-    /// The total weight of the rows.
+    /// The number of observations: the total of those weights.
     pub n: f64,
     /// The number of free parameters.
     pub n_parameters: usize,
@@ -87,19 +87,29 @@ impl Bound {
 impl<C: MixtureComponent> Mixture<C> {
     /// The log-likelihood of `rows` and the information criteria.
     pub fn score<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Score> {
-        self.score_source(&Dataset::new(rows)?)
+        let data = Dataset::new(rows)?;
+        if self.noise.is_some() {
+            return self.score_source(&data);
+        }
+        let statistics = self.expect(&data)?.scaled(data.unit().recip());
+        Ok(Score::new(&statistics, statistics.weight(), self.n_parameters()))
     }
 
     /// [`score`](Self::score) for data that is packed already or lies elsewhere.
     pub fn score_source(&self, data: &dyn Source<C>) -> Result<Score> {
-        if self.noise.is_some() {
-            crate::fit::refuse_noise_with_missing(&data.summarize(0)?)?;
-        }
-        let statistics = self.expect(data)?;
-        Ok(Score::new(&statistics, statistics.weight(), self.n_parameters()))
+        self.score_parts(&data.summarize(0)?, self.expect(data)?)
     }
 
-    /// Σ weight × ln p(row).
+    /// [`score`](Self::score) for data that is seen once, from the merged summaries and
+    /// [statistics](Self::expect) of its pieces.
+    pub fn score_parts(&self, summary: &Summary, statistics: Statistics) -> Result<Score> {
+        if self.noise.is_some() {
+            crate::fit::refuse_noise_with_missing(summary)?;
+        }
+        Ok(Score::new(&statistics.scaled(summary.unit().recip()), summary.n(), self.n_parameters()))
+    }
+
+    /// The [log-likelihood](Score::log_likelihood) of `rows`.
     pub fn log_likelihood<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<f64> {
         Ok(self.score(rows)?.log_likelihood)
     }
@@ -111,7 +121,7 @@ impl<C: MixtureComponent> Mixture<C> {
         self.check_source(&data)?;
         other.check_source(&data)?;
         let (offsets, mut live) = (other.log_weights(), vec![0.0; self.n_terms()]);
-        let mut bound = Bound { q: 0.0, entropy: 0.0 };
+        let (mut bound, unit) = (Bound { q: 0.0, entropy: 0.0 }, data.unit());
         other.scan(&data, 0..data.n_blocks(), |index, theirs| {
             self.scan(&data, index..index + 1, |_, ours| {
                 ours.exponentiate(Cutoff::Rounding, &mut live);
@@ -120,8 +130,8 @@ impl<C: MixtureComponent> Mixture<C> {
                         let cell = j * ours.top.len() + at;
                         let r = (ours.terms[cell] / ours.total[at]).wide();
                         if r > 0.0 {
-                            bound.q += data.weight(row) * r * (offset + theirs.terms[cell].wide());
-                            bound.entropy -= data.weight(row) * r * r.ln();
+                            bound.q += data.weight(row) / unit * r * (offset + theirs.terms[cell].wide());
+                            bound.entropy -= data.weight(row) / unit * r * r.ln();
                         }
                     }
                 }

@@ -147,6 +147,12 @@ impl<'a, F: Real> Posterior<'a, F> {
         self.share(false, cutoff, live);
     }
 
+    /// Each row's ln p(row), once it is exponentiated. This uses up `total`.
+    pub fn log_densities(&mut self) -> impl Iterator<Item = f64> {
+        crate::simd::ln(self.total);
+        self.top.iter().zip(&*self.total).map(|(&top, &rest)| (top + rest).wide())
+    }
+
     /// The rest of `exponentiate`. Shares `of_first` term save that term's own exponentials.
     pub fn share(&mut self, of_first: bool, cutoff: Cutoff, live: &mut [f64]) {
         let floor = F::of(-cutoff.margin::<F>());

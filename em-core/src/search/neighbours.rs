@@ -1,7 +1,8 @@
 //! Which rows each component of a mixture holds, and which components lie next to each other.
 
-use super::starts::Ground;
-use crate::{Cutoff, Mixture, MixtureComponent};
+use super::policy::CROWD;
+use super::starts::Points;
+use crate::{Cutoff, Dataset, Mixture, MixtureComponent};
 
 /// The least responsibility with which a row counts as a component's.
 const LEAST_SHARE: f64 = 0.02;
@@ -11,82 +12,72 @@ pub(super) type Members = Vec<(usize, f64)>;
 
 pub(super) struct Neighbours {
     members: Vec<Members>,
-    /// For each component, the others that come second on its rows, those that share most first.
-    runners_up: Vec<Vec<usize>>,
+    /// Each row's likeliest two components.
+    likeliest: Vec<[usize; 2]>,
+    /// Each row's log-density.
+    pub densities: Vec<f64>,
 }
 
 impl Neighbours {
-    pub fn new<C: MixtureComponent>(mixture: &Mixture<C>, ground: &Ground) -> Self {
-        let (data, k) = (&ground.data, mixture.k());
-        let (mut members, mut live) = (vec![Members::new(); k], vec![0.0; mixture.n_terms()]);
-        let mut places = Vec::with_capacity(data.n_rows());
+    pub fn new<C: MixtureComponent>(mixture: &Mixture<C>, data: &Dataset) -> Self {
+        let (k, mut live) = (mixture.k(), vec![0.0; mixture.n_terms()]);
+        let (mut members, mut likeliest, mut densities) = (vec![Members::new(); k], Vec::new(), Vec::new());
         mixture.scan(data, 0..data.n_blocks(), |index, posterior| {
             let rows = data.rows_of(index);
-            places.extend(posterior.top_two(k).take(rows.len()));
+            likeliest.extend(posterior.top_two(k).take(rows.len()));
             posterior.exponentiate(Cutoff::Rounding, &mut live);
             for (j, term) in posterior.terms.chunks_exact(posterior.top.len()).take(k).enumerate() {
                 let shares = rows.clone().zip(term).zip(&*posterior.total).take_while(|_| live[j] > 0.0);
                 let held = shares.filter(|&((_, share), total)| *share > LEAST_SHARE * total);
                 members[j].extend(held.map(|((row, share), total)| (row, data.weight(row) * share / total)));
             }
+            densities.extend(posterior.log_densities().take(rows.len()));
         });
-        let runners_up = |(j, rows): (usize, &Members)| {
-            let mut votes = vec![0.0; k];
-            for &(row, share) in rows {
-                // A row counts by how much of it is shared, and a little in any case.
-                votes[places[row][usize::from(places[row][0] == j)]] +=
-                    share * (1.001 - share / data.weight(row));
-            }
-            // A component with no rows can go with any other.
-            votes[(j + 1) % k] += f64::from(rows.is_empty());
-            let mut others: Vec<usize> = (0..k).filter(|&other| other != j && votes[other] > 0.0).collect();
-            others.sort_by(|&a, &b| votes[b].total_cmp(&votes[a]));
-            others
-        };
-        Self { runners_up: members.iter().enumerate().map(runners_up).collect(), members }
+        Self { members, likeliest, densities }
     }
 
-    /// Each component with its nearest neighbour.
-    pub fn pairs(&self) -> Vec<[usize; 2]> {
-        let nearest =
-            self.runners_up.iter().enumerate().filter_map(|(j, others)| Some((j, *others.first()?)));
-        let mut pairs: Vec<_> = nearest.map(|(j, other)| [j.min(other), j.max(other)]).collect();
+    /// Each component with the one whose centre is nearest. They may share no row, as when one column tells them apart.
+    pub fn pairs(&self, points: &Points) -> Vec<[usize; 2]> {
+        let centres: Vec<Vec<f64>> = self.members.iter().map(|rows| points.centre(rows)).collect();
+        let pair = |j: usize| {
+            let distance = |other: usize| {
+                centres[j].iter().zip(&centres[other]).map(|(a, b)| (a - b).powi(2)).sum::<f64>()
+            };
+            let others = (0..centres.len()).filter(|&other| other != j).map(|other| (distance(other), other));
+            others.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| [j.min(other), j.max(other)])
+        };
+        let mut pairs: Vec<_> = (0..centres.len()).filter_map(pair).collect();
         pairs.sort_unstable();
         pairs.dedup();
         pairs
     }
 
-    /// Up to `most` components that share the most rows with others, Σ w r (1 − r), each with two neighbours.
-    pub fn tangles(&self, most: usize, ground: &Ground) -> Vec<Vec<usize>> {
-        let shared = |rows: &Members| {
-            rows.iter().map(|&(row, share)| share * (1.0 - share / ground.data.weight(row))).sum()
-        };
-        let mut ranked: Vec<(usize, f64)> = self.members.iter().map(shared).enumerate().collect();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        ranked.into_iter().take(most).map(|(j, _)| [vec![j], self.around(&[j], 2)].concat()).collect()
+    /// The `most` components that share the most rows, Σ w r (1 − r), each with those that it shares most with.
+    pub fn crowds(&self, most: usize, data: &Dataset) -> Vec<Vec<usize>> {
+        let totals: Vec<f64> =
+            self.members.iter().map(|rows| rows.iter().map(|member| shared(member, data)).sum()).collect();
+        largest(&totals, most).into_iter().map(|j| self.crowd(j, data)).collect()
+    }
+
+    /// Component `j`, and the few that it shares most rows with.
+    fn crowd(&self, j: usize, data: &Dataset) -> Vec<usize> {
+        let mut votes = vec![0.0; self.members.len()];
+        for member in &self.members[j] {
+            let two = self.likeliest[member.0];
+            votes[two[usize::from(two[0] == j)]] += shared(member, data);
+        }
+        votes[j] = f64::INFINITY;
+        largest(&votes, CROWD)
     }
 
     /// About the log-likelihood that is lost if the others take over a component's rows as they are:
-    /// −Σ w ln(1 − r), less the Σ w r that their larger weights win back.
-    pub fn cost_of_deleting(&self, j: usize, ground: &Ground) -> f64 {
+    /// −Σ w ln(1 − r), less the Σ w r that their larger weights win back. Infinite if a row is its alone.
+    pub fn cost_of_deleting(&self, j: usize, data: &Dataset) -> f64 {
         let cost = |&(row, share): &(usize, f64)| {
-            let weight = ground.data.weight(row);
-            -weight * (1.0 - share / weight).max(1e-15).ln() - share
+            let weight = data.weight(row);
+            -weight * (1.0 - share / weight).max(0.0).ln() - share
         };
         self.members[j].iter().map(cost).sum()
-    }
-
-    /// Up to `most` other components that lie next to those at `places`.
-    pub fn around(&self, places: &[usize], most: usize) -> Vec<usize> {
-        let mut around = Vec::new();
-        for other in
-            (0..most).flat_map(|rank| places.iter().filter_map(move |&j| self.runners_up[j].get(rank)))
-        {
-            if around.len() < most && !places.contains(other) && !around.contains(other) {
-                around.push(*other);
-            }
-        }
-        around
     }
 
     /// The rows of the components at `places` together.
@@ -96,4 +87,17 @@ impl Neighbours {
         rows.dedup_by(|next, kept| (next.0 == kept.0).then(|| kept.1 += next.1).is_some());
         rows
     }
+}
+
+/// The places of the `most` largest `values` that are above 0.
+fn largest(values: &[f64], most: usize) -> Vec<usize> {
+    let mut places: Vec<usize> = (0..values.len()).filter(|&at| values[at] > 0.0).collect();
+    places.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    places.truncate(most);
+    places
+}
+
+/// w r (1 − r): how much of a member's row is shared.
+fn shared(&(row, share): &(usize, f64), data: &Dataset) -> f64 {
+    share * (1.0 - share / data.weight(row))
 }

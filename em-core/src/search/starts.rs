@@ -1,58 +1,59 @@
 //! Starts: partitions of the rows, of varied kinds, and the mixture that each gives.
 
-use std::sync::OnceLock;
-
 use nalgebra::DMatrix;
 use rand::RngExt;
-use rand_distr::StandardNormal;
 
-use super::pockets::{outliers, pocket};
 use crate::fit::{Problem, Run};
-use crate::kmeans::{lloyd, random_centres, spread_centres};
+use crate::kmeans::{distances_to, lloyd, random_centres, spread_centres};
+use crate::matching::pair_off;
 use crate::random::Random;
+use crate::source::Metered;
 use crate::{Cutoff, Dataset, Family, Mixture, Result, Rows, Source};
 
-/// A way to partition the rows. More tries of one kind tend to fail alike, so the search varies it.
+/// A way to partition the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum Seeding {
     /// k-means++ and Lloyd's steps.
     KMeans,
-    /// The same with many more steps, for groups that overlap.
-    Settled,
     /// k-means on decorrelated coordinates, which sees across long thin groups.
     Whitened,
     /// Around random rows.
     RandomRows,
-    /// k-means along one random direction of the decorrelated coordinates.
-    Projected,
     /// At random, which lets EM itself find what differs.
     Shuffled,
-    /// The nearest rows of one, which is likely to be an outlying one, against the rest.
+    /// The nearest rows of a random one, against the rest.
     Pocket,
 }
 
-impl Kind {
-    /// The kind of the search's start number `index`.
-    pub fn cycle(index: usize) -> Self {
-        use Kind::*;
-        [KMeans, Whitened, RandomRows, Shuffled, Whitened, Projected, RandomRows, Shuffled][index % 8]
-    }
-}
+/// The share of the rows in a pocket: well under the half that k-means would cut off.
+const POCKET_SHARE: std::ops::Range<f64> = 0.05..0.35;
+
+/// Lloyd's steps stop at this relative gain, or within these multiply-adds and this range of steps:
+/// moves mend what k-means misses for less than more steps would cost.
+const LLOYD_GAIN: f64 = 5e-3;
+const LLOYD_WORK: usize = 1 << 31;
+const LLOYD_STEPS: [usize; 2] = [2, 10];
+
+/// Coordinates are clipped to this, so that their squares stay in `f32`.
+const FARTHEST: f64 = 1e12;
 
 /// Above this many coordinates, decorrelating them costs more than the start is worth.
 const MOST_WHITENED: usize = 48;
+/// Decorrelating takes so many rows for each coordinate, and ignores what `f32` rounds off.
+const WHITENED_ROWS: usize = 3;
+const WHITENING_RIDGE: f64 = f32::EPSILON as f64;
 
 /// Rows, with the coordinates in which they are partitioned.
-pub(crate) struct Ground {
+#[derive(Clone)]
+pub(crate) struct Points {
     pub data: Dataset,
-    /// The weight of one observation.
-    pub unit: f64,
-    points: Dataset<f32>,
-    whitened: OnceLock<Option<Dataset<f32>>>,
+    /// The observations that a row stands for, at the least.
+    pub thinning: f64,
+    coordinates: Dataset<f32>,
 }
 
-impl Ground {
-    pub fn new<Fam: Family>(problem: &Problem<Fam>, data: Dataset, unit: f64) -> Result<Self> {
+impl Points {
+    pub fn new<Fam: Family>(problem: &Problem<Fam>, data: Dataset, thinning: f64) -> Result<Self> {
         let (mut row, mut coordinates, mut cells) = (Vec::new(), Vec::new(), Vec::new());
         for index in 0..data.n_rows() {
             row.clear();
@@ -62,63 +63,62 @@ impl Ground {
             cells.extend(
                 coordinates
                     .iter()
-                    .map(|&x| if x.is_finite() { x.clamp(-1e12, 1e12) as f32 } else { f32::NAN }),
+                    .map(|&x| if x.is_finite() { x.clamp(-FARTHEST, FARTHEST) as f32 } else { f32::NAN }),
             );
         }
         fill_with_means(&mut cells, coordinates.len());
-        let points = weighted_like(&data, Rows::row_major(&cells, coordinates.len()))?;
-        Ok(Self { data, unit, points, whitened: OnceLock::new() })
+        let coordinates = weighted_like(&data, Rows::row_major(&cells, coordinates.len()))?;
+        Ok(Self { data, thinning, coordinates })
     }
 
     /// Some of the rows, with new weights and without labels.
     pub fn subset(&self, rows: &[(usize, f64)]) -> Self {
         Self {
             data: self.data.subset(rows),
-            unit: self.unit,
-            points: self.points.subset(rows),
-            whitened: OnceLock::new(),
+            thinning: self.thinning,
+            coordinates: self.coordinates.subset(rows),
         }
     }
 
     /// A group below `k` for each row.
-    pub fn partition(&self, kind: Kind, k: usize, random: &mut Random) -> Vec<usize> {
-        // On a large job, moves mend what k-means misses for less than more steps would cost.
-        let steps = ((1 << 31) / (self.points.n_rows() * self.points.n_columns() * k).max(1)).clamp(2, 10);
-        let k_means = |points: &Dataset<f32>, random: &mut Random| {
-            lloyd(points, &mut spread_centres(points, k, random), steps, 5e-3)
-        };
+    pub fn partition(&self, kind: Seeding, k: usize, random: &mut Random) -> Vec<usize> {
+        let (own, n) = (&self.coordinates, self.data.n_rows());
+        let steps = (LLOYD_WORK / (n * own.n_columns() * k).max(1)).clamp(LLOYD_STEPS[0], LLOYD_STEPS[1]);
+        let mut k_means =
+            |points: &Dataset<f32>| lloyd(points, &mut spread_centres(points, k, random), steps, LLOYD_GAIN);
         match kind {
-            _ if k == 1 => vec![0; self.data.n_rows()],
-            Kind::KMeans => k_means(&self.points, random),
-            Kind::Settled => lloyd(&self.points, &mut spread_centres(&self.points, k, random), 30, 1e-4),
-            Kind::Whitened => k_means(self.whitened(), random),
-            Kind::RandomRows => lloyd(&self.points, &mut random_centres(&self.points, k, random), 0, 0.0),
-            Kind::Projected => {
-                k_means(project(self.whitened(), random).as_ref().unwrap_or(&self.points), random)
+            _ if k == 1 => vec![0; n],
+            Seeding::KMeans => k_means(own),
+            Seeding::Whitened => k_means(whiten(own).as_ref().unwrap_or(own)),
+            Seeding::RandomRows => lloyd(own, &mut random_centres(own, k, random), 0, 0.0),
+            Seeding::Shuffled => (0..n).map(|_| random.random_range(0..k)).collect(),
+            Seeding::Pocket => {
+                let whitened =
+                    Self { coordinates: whiten(own).unwrap_or_else(|| own.clone()), ..self.clone() };
+                let (mut groups, size) = (vec![0; n], n as f64 * random.random_range(POCKET_SHARE));
+                whitened
+                    .nearest(random.random_range(0..n), size as usize)
+                    .into_iter()
+                    .for_each(|row| groups[row] = 1);
+                groups
             }
-            Kind::Pocket => pocket(self.whitened(), random),
-            Kind::Shuffled => (0..self.data.n_rows()).map(|_| random.random_range(0..k)).collect(),
         }
     }
 
-    /// Group 1 for the outlying rows, if there are several.
-    pub fn outliers(&self) -> Option<Vec<usize>> {
-        outliers(self.whitened())
+    /// So many rows that are nearest to one.
+    pub fn nearest(&self, row: usize, count: usize) -> Vec<usize> {
+        let centre: Vec<f32> = self.coordinates.row(row).map(|x| x as f32).collect();
+        lowest(&distances_to(&self.coordinates, &centre), count)
     }
 
-    fn whitened(&self) -> &Dataset<f32> {
-        self.whitened.get_or_init(|| whiten(&self.points)).as_ref().unwrap_or(&self.points)
-    }
-
-    /// The likeliest component of each row.
-    pub fn groups_of<C: crate::MixtureComponent>(&self, mixture: &Mixture<C>) -> Vec<usize> {
-        let mut groups = Vec::new();
-        mixture.scan(&self.data, 0..self.data.n_blocks(), |index, posterior| {
-            groups.extend(
-                posterior.top_two(mixture.k()).take(self.data.rows_of(index).len()).map(|two| two[0]),
-            );
-        });
-        groups
+    /// The mean coordinates of some rows with their weights.
+    pub fn centre(&self, rows: &[(usize, f64)]) -> Vec<f64> {
+        let total: f64 = rows.iter().map(|row| row.1).sum();
+        let mut centre = vec![0.0; self.coordinates.n_columns()];
+        for &(row, weight) in rows {
+            centre.iter_mut().zip(self.coordinates.row(row)).for_each(|(sum, x)| *sum += weight / total * x);
+        }
+        centre
     }
 
     /// `groups` renumbered to agree with the known labels as far as they can, and overruled by them.
@@ -129,48 +129,45 @@ impl Ground {
                 *votes.entry((group, label)).or_insert(0.0) -= self.data.weight(row);
             }
         }
-        let names = super::pair_off(
-            k,
-            votes.into_iter().map(|((group, label), cost)| (cost, group, label)).collect(),
-        );
+        let names =
+            pair_off(k, votes.into_iter().map(|((group, label), cost)| (cost, group, label)).collect());
         self.data.with_labels(|row| self.data.label(row).or(Some(names[groups[row]])))
     }
 }
 
 /// The rows' worth of the pooled statistics that each group of a start gets. It keeps a small group
 /// from being singular and a probability from locking at 0.
-const PSEUDO_ROWS: f64 = 0.1;
+pub(super) const PSEUDO_ROWS: f64 = 0.1;
 
 impl<Fam: Family> Problem<Fam> {
-    /// The M-step of a partition of `ground` into `k` groups.
+    /// The M-step of a partition of `points` into `k` groups.
     pub(crate) fn estimate_groups(
         &self,
-        ground: &Ground,
+        points: &Points,
         groups: &[usize],
         k: usize,
     ) -> Result<Mixture<Fam::Component>> {
         let blank = self.blank(k);
-        let mut statistics = ground.obey_labels(groups, k).pass(&blank, Cutoff::Rounding)?;
-        let (width, extra) = (statistics.sums.len() / k, PSEUDO_ROWS * ground.unit);
+        let mut statistics = points.obey_labels(groups, k).pass(&blank, Cutoff::Rounding)?;
+        let (width, extra) = (statistics.sums.len() / k, PSEUDO_ROWS * points.thinning);
         let share = extra / statistics.weight();
         for at in 0..width {
             let pooled: f64 = statistics.sums[at..].iter().step_by(width).sum();
             statistics.sums[at..].iter_mut().step_by(width).for_each(|sum| *sum += share * pooled);
         }
         statistics.counts.iter_mut().for_each(|count| *count += extra);
-        self.add_noise(self.maximize(&blank, &statistics)?)
+        self.add_noise(self.m_step(&blank, &statistics)?)
     }
 
-    /// A run on `ground` from a partition of it.
+    /// A run on `data`, which are the rows of `points`, from a partition of them.
     pub(crate) fn begin_from(
         &self,
-        ground: &Ground,
+        points: &Points,
+        data: &Metered<Fam::Component>,
         groups: &[usize],
-        k: usize,
     ) -> Result<Run<Fam::Component>> {
-        let mut run = self.begin(self.estimate_groups(ground, groups, k)?, &ground.data)?;
-        run.passes += 1;
-        Ok(run)
+        data.add_passes(1);
+        self.begin(self.estimate_groups(points, groups, self.em.k)?, data)
     }
 }
 
@@ -195,28 +192,25 @@ fn fill_with_means(cells: &mut [f32], width: usize) {
     }
 }
 
-fn as_matrix(points: &Dataset<f32>) -> DMatrix<f64> {
-    DMatrix::from_fn(points.n_rows(), points.n_columns(), |row, column| points.cell(row, column))
-}
-
-fn from_matrix(like: &Dataset<f32>, matrix: DMatrix<f64>) -> Option<Dataset<f32>> {
-    weighted_like(like, Rows::from(&matrix.cast::<f32>())).ok()
+/// The places of the lowest `values`, the highest of them last: `count`, but at least one and at most half.
+pub(super) fn lowest<F: crate::Real>(values: &[F], count: usize) -> Vec<usize> {
+    let (mut places, count): (Vec<usize>, _) =
+        ((0..values.len()).collect(), count.min(values.len() / 2).max(1));
+    places.select_nth_unstable_by(count - 1, |&a, &b| values[a].wide().total_cmp(&values[b].wide()));
+    places.truncate(count);
+    places
 }
 
 /// The points with the identity as their covariance.
 fn whiten(points: &Dataset<f32>) -> Option<Dataset<f32>> {
     let d = points.n_columns();
-    if !(2..=MOST_WHITENED.min(points.n_rows() / 3)).contains(&d) {
+    if !(2..=MOST_WHITENED.min(points.n_rows() / WHITENED_ROWS)).contains(&d) {
         return None;
     }
-    let mut centred = as_matrix(points);
+    let mut centred = DMatrix::from_fn(points.n_rows(), d, |row, column| points.cell(row, column));
     centred.column_iter_mut().for_each(|mut column| column.add_scalar_mut(-column.mean()));
     let mut covariance = centred.transpose() * &centred / points.n_rows() as f64;
-    covariance += DMatrix::identity(d, d) * (1e-7 * covariance.trace());
-    from_matrix(points, centred * covariance.cholesky()?.l().try_inverse()?.transpose())
-}
-
-fn project(points: &Dataset<f32>, random: &mut Random) -> Option<Dataset<f32>> {
-    let direction = DMatrix::from_fn(points.n_columns(), 1, |_, _| random.sample::<f64, _>(StandardNormal));
-    from_matrix(points, as_matrix(points) * direction)
+    covariance += DMatrix::identity(d, d) * (WHITENING_RIDGE * covariance.trace());
+    let whitened = centred * covariance.cholesky()?.l().try_inverse()?.transpose();
+    weighted_like(points, Rows::from(&whitened.cast::<f32>())).ok()
 }

@@ -52,12 +52,16 @@ fn icl_merges_groups_that_bic_tells_apart() -> Result<()> {
 
 #[test]
 fn a_choice_among_families_marks_ties_and_explains_failures() -> Result<()> {
-    // On the line, full and diagonal are one model, and tied is right.
+    // On the line, tied is right, and full has one more parameter.
     let rows = on_line(&[[0.5, 0.0, 1.0], [0.5, 9.0, 1.0]]).sample(200, 3)?;
     let choice = em(1).select([1, 2, 201]).among([Gaussian::full(), Gaussian::tied()]).fit(&rows)?;
     assert_eq!((choice.chosen().k, choice.chosen().family), (2, 1));
     assert!(matches!(choice.candidates[4].fit, Err(Error::TooFewDistinctRows { distinct: 200, k: 201 })));
-    let choice = em(1).select(1..=2).among([Gaussian::full(), Gaussian::diagonal()]).fit(&rows)?;
+    let choice = em(1)
+        .select(1..=2)
+        .among([Gaussian::full(), Gaussian::tied()])
+        .criterion(Criterion::Aic)
+        .fit(&rows)?;
     assert_eq!(choice.candidates.iter().filter(|own| choice.is_near_tie(own)).count(), 1);
     Ok(())
 }

@@ -6,6 +6,7 @@ mod guide;
 mod inference;
 mod kit;
 mod laws;
+mod reports;
 mod simd;
 mod sources;
 mod support;

@@ -1,5 +1,6 @@
 //! Gaussian mixtures against textbook formulas, laws and hard data.
 
+mod bound;
 mod density;
 mod hard;
 mod kernels;

@@ -60,7 +60,7 @@ proptest! {
         let structure = if full { Structure::FULL } else { Structure::DIAGONAL };
         let start = mixture(structure, 2, d, 1.0, !seed);
         let cells = gappy(&mixture(Structure::FULL, 2, d, 1.5, seed), 299, share, seed);
-        let weights: Vec<f64> = (0..299).map(|row| if extras { 0.75 * f64::from(row % 4) } else { 1.0 }).collect();
+        let weights: Vec<f64> = (0..299).map(|row| if extras { f64::from(row % 4) } else { 1.0 }).collect();
         let labels: Vec<_> = (0..299).map(|row| (extras && row % 5 < 2).then_some(row % 5)).collect();
         let rows = Rows::row_major(&cells, d);
         let rows = if extras { rows.weighted(&weights).labelled(&labels) } else { rows };

@@ -20,6 +20,7 @@ class Rows(NamedTuple):
     cells: NDArray[Any]
     weights: NDArray[np.float64] | None = None
     labels: NDArray[np.int64] | None = None
+    relative: bool = False
 
 
 @dataclass(frozen=True)

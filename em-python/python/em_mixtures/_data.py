@@ -20,7 +20,6 @@ Source = Rows | Callable[[bytes], list[bytes]]
 class Data:
     source: Source
     columns: Columns
-    weight: float
     labels: list[Any] | None = None
 
 

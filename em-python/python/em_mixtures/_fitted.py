@@ -19,7 +19,7 @@ from ._data import Source
 
 
 class FitNotice(UserWarning):
-    """Something to know about a fit, such as a constant column or a collapsed component."""
+    """Something to know about a fit, such as a constant column or a component as narrow as the rounding."""
 
 
 def warn(message: str, category: type[Warning] = FitNotice) -> None:

@@ -65,6 +65,8 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         Parameters that stay as they start, such as "weight", "mean" or "covariance".
     accelerate
         Extrapolate EM's steps.
+    relative_weights
+        Call `sample_weight` relative, as a survey's is, even if it holds whole numbers.
     """
 
     n_components: int = 1
@@ -81,6 +83,7 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
     noise: bool | float = False
     fixed: Sequence[str] = ()
     accelerate: bool = True
+    relative_weights: bool = False
 
     _family: ClassVar[str]
     _has_text: ClassVar[bool] = False
@@ -88,8 +91,9 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None) -> Self:
         """Fits the mixture.
 
-        A row counts `sample_weight` times. `labels` gives one component to each label, in sorted
-        order; None, NaN and -1 are unknown.
+        A row counts `sample_weight` times. Unless all are whole, the weights are relative, and are
+        scaled to a mean of 1. `labels` gives one component to each label, in sorted order; None, NaN
+        and -1 are unknown.
         """
         return self._fit(self._data(X, sample_weight, labels, self._warm()))
 
@@ -164,7 +168,7 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         Returns a record for each parameter, as `pandas.DataFrame` takes them.
         """
         fitted, rows = self._fitted, self._rows(X, sample_weight, labels)
-        settings = fitted.settings or self._settings(Data(rows, fitted.columns, len(rows.cells)))
+        settings = fitted.settings or self._settings(Data(rows, fitted.columns))
         replicates = _checks.whole("replicates", replicates)
         with fitted.columns.explained():
             return fitted.estimates(_core.bootstrap(json.dumps(settings), fitted.model, rows, replicates))
@@ -218,7 +222,6 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Reads `X` as the model `like` does, or else learns its columns and labels."""
         table = self._table(X)
         weights = row_weights(sample_weight, table.n_rows)
-        weight = float(table.n_rows if weights is None else weights.sum())
         known = like.labels if like else None
         if like:
             columns = like.columns
@@ -238,8 +241,11 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
             known = distinct_labels(label_values(labels).tolist())
         # In a new fit, the only unknown levels are those of rows of weight 0.
         cells = columns.encode(table, unknown_is_missing=self._unknown_is_missing() or not like)
-        rows = Rows(cells, weights, None if labels is None else label_numbers(labels, known or []))
-        return Data(rows, columns, weight, known or None)
+        numbers = None if labels is None else label_numbers(labels, known or [])
+        return Data(Rows(cells, weights, numbers, self._is_relative()), columns, known or None)
+
+    def _is_relative(self) -> bool:
+        return _checks.flag("relative_weights", self.relative_weights)
 
     def _rows(self, X: Any, sample_weight: Any = None, labels: Any = None) -> Rows:
         if labels is not None and self._fitted.labels is None:
@@ -272,7 +278,7 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
             "k": _checks.whole("n_components", self.n_components, 1),
             "seed": 0 if self.random_state is None else _checks.seed(self.random_state),
             "start": {start: _checks.whole("n_init", self.n_init, 1)},
-            "tolerance": None if self.tol is None else _checks.number("tol", self.tol) * abs(data.weight),
+            "tolerance": None if self.tol is None else _checks.number("tol", self.tol),
             "max_passes": _checks.whole("max_iter", self.max_iter),
             "accelerate": _checks.flag("accelerate", self.accelerate),
             "fixed": _checks.names("fixed", self.fixed),

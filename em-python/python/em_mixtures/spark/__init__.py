@@ -51,7 +51,7 @@ def fit(
         reader, known = Reader(names, learn_columns(mixture, counted, names), True), None
     if labels is not None and known is None:
         known = distinct_labels(*distinct(frame, [cell(frame, labels)]))
-    with packed(frame, reader, weights, labels, known) as data:
+    with packed(frame, reader, weights, mixture._is_relative(), labels, known) as data:
         return estimator._fit(data)
 
 
@@ -64,7 +64,7 @@ def score(
 ) -> dict[str, float]:
     """The `log_likelihood` of `frame`, with `n`, `n_parameters`, `bic`, `aic` and `icl`."""
     mixture = _fitted(estimator)
-    with packed(frame, Reader.of(mixture, frame, columns), weights) as data:
+    with packed(frame, Reader.of(mixture, frame, columns), weights, mixture._is_relative()) as data:
         return mixture._fitted.score(data.source)
 
 

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pyspark import StorageLevel, TaskContext
 from pyspark.sql import DataFrame
@@ -30,6 +29,7 @@ def packed(
     frame: DataFrame,
     reader: Reader,
     weights: str | None,
+    relative: bool,
     labels: str | None = None,
     known: list[Any] | None = None,
 ) -> Iterator[Data]:
@@ -45,6 +45,7 @@ def packed(
                 reader.rows(cells).cells,
                 None if weights is None else weight.to_numpy(zero_copy_only=False),
                 None if labels is None else label_numbers(label.to_pylist(), known or []),
+                relative,
             )
         except ValueError as refusal:
             # Raising it here would only make Spark try the task again.
@@ -62,27 +63,24 @@ def packed(
             if isinstance(entry, ValueError):
                 raise entry
             census.append(entry)
-        bounds = [0, *accumulate(rows for rows, _ in census)]
+        bounds = [0, *accumulate(census)]
 
         def ask(question: bytes) -> list[bytes]:
             return pieces.mapPartitionsWithIndex(partial(_answer, question, bounds)).collect()
 
-        yield Data(ask, reader.columns, sum(weight for _, weight in census), known or None)
+        yield Data(ask, reader.columns, known or None)
     finally:
         pieces.unpersist()
 
 
-def _census(pieces: Iterable[Rows | ValueError]) -> list[tuple[int, float] | ValueError]:
-    """The rows and weight of a partition, or its first refusal."""
-    rows, weight = 0, 0.0
+def _census(pieces: Iterable[Rows | ValueError]) -> list[int | ValueError]:
+    """The rows of a partition, or its first refusal."""
+    rows = 0
     for piece in pieces:
         if isinstance(piece, ValueError):
             return [piece]
         rows += len(piece.cells)
-        weight += (
-            len(piece.cells) if piece.weights is None else piece.weights[np.isfinite(piece.weights)].sum()
-        )
-    return [(rows, float(weight))]
+    return [rows]
 
 
 def _answer(question: bytes, bounds: list[int], index: int, pieces: Iterable[Rows]) -> list[bytes]:

@@ -1,0 +1,289 @@
+//! The candidates of a choice, and the three ways in which each gets a fit: a screening, the whole
+//! search, and a start at the fit of another.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Candidate;
+use crate::error::unless_failed;
+use crate::fit::{Goal, Ranked, Survey};
+use crate::random::stream;
+use crate::search::{NO_START, Pace, Points, Race, STARTS, sampling_rate};
+use crate::source::Metered;
+use crate::{Em, Family, Fit, Mixture, Observer, Problem, Result, Source, Stop};
+
+/// The starts that the candidates of one k share: k-means, plain and decorrelated.
+const FRESH_STARTS: usize = 2;
+
+/// The lightest components of a larger fit, each of which is left out for one start.
+const LEFT_OUT: usize = 3;
+
+/// A screening run has 3 passes to take the lead, and then 16 more.
+const SPRINT: usize = 3;
+const STRIDE: usize = 19;
+
+/// A screening tells runs apart to this much, and to this much more for each row: far less than a
+/// criterion's penalty for one parameter.
+const TOLERANCE: [f64; 2] = [0.5, 2e-4];
+
+/// The steps on all rows that a candidate takes without the whole search, unless the sample is all.
+const ROUGH_STEPS: usize = 4;
+
+/// Fits of one model whose log-likelihoods are this close agree, beyond the tolerance of each.
+const AGREEMENT: f64 = 1e-2;
+
+/// A candidate with what is needed to improve it.
+pub(super) struct Entry<Fam: Family> {
+    pub candidate: Candidate<Fam::Component>,
+    /// `None` if the model was refused.
+    pub problem: Option<Problem<Fam>>,
+    /// The best screening run on the sample, and whether it is newer than the fit.
+    screened: Option<Ranked<Fam::Component>>,
+    is_stale: bool,
+    /// The passes over all rows that it has had.
+    passes: usize,
+}
+
+/// An entry with no fit yet for each of `families` with `k` components, unless an earlier one is the same model.
+pub(super) fn entries<Fam: Family>(
+    em: &Em<Fam>,
+    families: &[Fam],
+    k: usize,
+    survey: &Arc<Survey>,
+) -> Vec<Entry<Fam>> {
+    let prepare =
+        |family: &Fam| Problem::new(&Em { k, family: family.clone(), ..em.clone() }, survey.clone());
+    let mut entries: Vec<Entry<Fam>> = Vec::new();
+    for (family, problem) in families.par_iter().map(prepare).collect::<Vec<_>>().into_iter().enumerate() {
+        let (problem, error) = match problem {
+            Ok(problem) => (Some(problem), NO_START.into()),
+            Err(error) => (None, error),
+        };
+        let candidate = Candidate { family, k, fit: Err(error), searched: false, borrowed: false };
+        let entry = Entry { candidate, problem, screened: None, is_stale: false, passes: 0 };
+        if !entries.iter().any(|other| other.contains(&entry) && entry.contains(other)) {
+            entries.push(entry);
+        }
+    }
+    entries
+}
+
+/// Short runs for `entries` of one k: from fresh partitions, or from what a `larger` mixture makes of
+/// the rows without one of its lightest components.
+pub(super) fn screen<Fam: Family>(
+    entries: &mut [Entry<Fam>],
+    larger: Option<&Mixture<Fam::Component>>,
+    data: &dyn Source<Fam::Component>,
+) -> Result<()> {
+    let Some(lead) = entries.iter().rev().find_map(|entry| entry.problem.clone()) else { return Ok(()) };
+    let (k, sample) = (lead.em.k, &lead.survey.sample);
+    let points = Points::new(&lead, sample.clone(), lead.survey.thinning())?;
+    let race_all = |entries: &mut [Entry<Fam>], starts: &[Vec<usize>]| {
+        entries.par_iter_mut().with_max_len(1).try_for_each(|entry| entry.race(&points, starts))
+    };
+    let fresh = |index: usize| points.partition(STARTS[index], k, &mut stream(lead.em.seed, !(index as u64)));
+    let starts: Vec<_> = match larger {
+        Some(larger) => lightest_left_out(larger).map(|mixture| mixture.likeliest(sample)).collect(),
+        None => (0..k.min(FRESH_STARTS)).into_par_iter().map(fresh).collect(),
+    };
+    race_all(entries, &starts)?;
+    // What one family found is often the best start for the others.
+    let leader = entries.iter().filter_map(Entry::screened_bic).min_by(|a, b| a.0.total_cmp(&b.0));
+    if let Some(groups) =
+        leader.filter(|_| k > 1 && entries.len() > 1).map(|leader| leader.1.likeliest(sample))
+    {
+        race_all(entries, &[groups])?;
+    }
+    entries.iter_mut().try_for_each(|entry| entry.bring_to_all_rows(data))
+}
+
+/// `mixture` without each of its lightest components in turn. The weights are left as they are.
+fn lightest_left_out<C: Clone>(mixture: &Mixture<C>) -> impl Iterator<Item = Mixture<C>> {
+    let mut order: Vec<usize> = (0..mixture.weights.len()).collect();
+    order.sort_by(|&a, &b| mixture.weights[a].total_cmp(&mixture.weights[b]));
+    order.into_iter().take(LEFT_OUT).map(|j| {
+        let mut rest = mixture.clone();
+        rest.weights.remove(j);
+        rest.components.remove(j);
+        rest
+    })
+}
+
+/// Starts each entry that lies below a model nested in it from the fit of that model.
+pub(super) fn restore_nesting<Fam: Family>(
+    entries: &mut [Entry<Fam>],
+    data: &dyn Source<Fam::Component>,
+) -> Result<()> {
+    let mut order: Vec<usize> = (0..entries.len()).collect();
+    let size = |entry: &Entry<Fam>| {
+        entry.candidate.fit.as_ref().map_or(usize::MAX, |fit| fit.mixture.n_parameters())
+    };
+    order.sort_by_key(|&index| size(&entries[index]));
+    for index in order {
+        let entry = &entries[index];
+        let nested = entries
+            .iter()
+            .filter(|other| entry.nests(other))
+            .filter_map(|other| other.candidate.fit.as_ref().ok());
+        let height = |fit: &Fit<_>| fit.report.score.log_likelihood;
+        let highest =
+            nested.filter(|fit| fit.report.is_regular()).max_by(|a, b| height(a).total_cmp(&height(b)));
+        if let Some(highest) = highest
+            .filter(|&highest| entry.candidate.fit.as_ref().map_or(true, |own| height(highest) > height(own)))
+        {
+            let start = padded(highest.mixture.clone(), entry.candidate.k);
+            entries[index].borrow(&start, data)?;
+        }
+    }
+    Ok(())
+}
+
+/// The same density with `k` components: the heaviest is doubled until there are enough.
+fn padded<C: Clone>(mut mixture: Mixture<C>, k: usize) -> Mixture<C> {
+    while mixture.weights.len() < k {
+        let heaviest =
+            (0..mixture.weights.len()).max_by(|&a, &b| mixture.weights[a].total_cmp(&mixture.weights[b]));
+        let heaviest = heaviest.unwrap_or_default();
+        mixture.weights[heaviest] /= 2.0;
+        mixture.weights.push(mixture.weights[heaviest]);
+        mixture.components.push(mixture.components[heaviest].clone());
+    }
+    mixture
+}
+
+impl<Fam: Family> Entry<Fam> {
+    fn contains(&self, other: &Self) -> bool {
+        self.problem
+            .as_ref()
+            .zip(other.problem.as_ref())
+            .is_some_and(|(own, other)| own.em.family.contains(&other.em.family))
+    }
+
+    /// Whether the model of `other` is a special case of this one. With fixed weights, none of another k is.
+    fn nests(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.candidate, &other.candidate);
+        let Some(problem) = &self.problem else { return false };
+        (theirs.k == own.k || (theirs.k < own.k && !problem.em.fixed.holds_weights()))
+            && (theirs.family == own.family || self.contains(other))
+    }
+
+    /// Races runs from these partitions of the sample against the best so far.
+    fn race(&mut self, points: &Points, starts: &[Vec<usize>]) -> Result<()> {
+        let Some(problem) = &self.problem else { return Ok(()) };
+        let tolerance = TOLERANCE[0] + TOLERANCE[1] * points.data.n_rows() as f64;
+        let sample = Metered::new(&points.data, 1.0);
+        let pace = Pace { tolerance, sprint: SPRINT, stride: STRIDE, catch_up: 1.0 };
+        let mut race = Race::new(problem, &sample, points.thinning, pace);
+        let before = self.screened.as_ref().map(Ranked::objective);
+        race.ends.extend(self.screened.take());
+        race.enter(starts.iter().map(|groups| problem.begin_from(points, &sample, groups)).collect())?;
+        self.screened = race.ends.into_iter().next();
+        self.is_stale |= self.screened.as_ref().map(Ranked::objective) != before;
+        self.passes += if problem.survey.is_whole() { sample.passes() } else { 0 };
+        Ok(())
+    }
+
+    fn screened_bic(&self) -> Option<(f64, &Mixture<Fam::Component>)> {
+        let (problem, best) =
+            (self.problem.as_ref()?, self.screened.as_ref().filter(|best| best.flaws.is_empty())?);
+        let penalty = problem.n_parameters(&best.run.at.mixture) as f64 * problem.survey.summary.n().ln();
+        Some((penalty - 2.0 * best.objective(), &best.run.at.mixture))
+    }
+
+    /// Makes a fit of the best screening run, if that is new.
+    fn bring_to_all_rows(&mut self, data: &dyn Source<Fam::Component>) -> Result<()> {
+        let (Some(problem), Some(best), true) =
+            (&self.problem, &self.screened, std::mem::take(&mut self.is_stale))
+        else {
+            return Ok(());
+        };
+        if problem.survey.is_whole() {
+            self.offer(Ok(rough_fit(problem, best.clone(), 0)), 0.0).map(drop)
+        } else {
+            self.borrow(&best.run.at.mixture.clone(), data)
+        }
+    }
+
+    /// Gives it the whole search, exactly as a fit of this model alone would have.
+    pub fn search(
+        &mut self,
+        data: &dyn Source<Fam::Component>,
+        observer: &mut Observer<Fam::Component>,
+    ) -> Result<()> {
+        let Some(problem) = &self.problem else { return Ok(()) };
+        let (em, survey) = (&problem.em, &problem.survey);
+        let has_own_sample = sampling_rate(&survey.summary, &problem.broad, em.k, em.effort) == survey.rate;
+        let alone =
+            if has_own_sample { problem.solve(data, observer) } else { em.fit_observed(data, observer) };
+        let screened = std::mem::replace(&mut self.candidate.fit, Err(NO_START.into()));
+        self.candidate.searched = true;
+        self.offer(alone, 0.0)?;
+        match screened {
+            Ok(mut screened) if self.is_beaten_by(&screened, AGREEMENT) => {
+                if !self.is_interrupted() {
+                    return self.borrow(&screened.mixture, data);
+                }
+                screened.report.stop = Stop::Interrupted;
+                self.candidate.fit = Ok(screened);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.candidate.fit.as_ref().is_ok_and(|fit| fit.report.stop == Stop::Interrupted)
+    }
+
+    /// Climbs from `start`: to convergence if the entry has had the whole search, or else a few steps.
+    fn borrow(&mut self, start: &Mixture<Fam::Component>, data: &dyn Source<Fam::Component>) -> Result<()> {
+        let Some(problem) = &self.problem else { return Ok(()) };
+        let (data, searched) = (Metered::new(data, problem.survey.summary.unit()), self.candidate.searched);
+        let fit = problem.begin(problem.adopt(start)?, &data).and_then(|mut run| {
+            if searched {
+                problem.converge(&mut run, &data, &mut |_| ControlFlow::Continue(()))?;
+                return Ok(problem.conclude(vec![problem.rank(run, 1.0)], data.passes()));
+            }
+            problem.climb(&mut run, &data, Goal::rough(problem.survey.thinning(), ROUGH_STEPS))?;
+            Ok(rough_fit(problem, problem.rank(run, 1.0), data.passes()))
+        });
+        let margin = if searched { AGREEMENT + problem.final_goal().tolerance } else { 0.0 };
+        self.candidate.borrowed |= self.offer(fit, margin)? && searched;
+        Ok(())
+    }
+
+    /// Keeps `fit` if it is better by over `margin`, and says whether it was.
+    fn offer(&mut self, fit: Result<Fit<Fam::Component>>, margin: f64) -> Result<bool> {
+        let fit = unless_failed(fit)?;
+        self.passes += fit.as_ref().map_or(0, |fit| fit.report.passes);
+        let better = fit.filter(|fit| self.is_beaten_by(fit, margin));
+        let is_better = better.is_some();
+        if let Some(fit) = better {
+            self.candidate.fit = Ok(fit);
+        }
+        if let Ok(fit) = &mut self.candidate.fit {
+            fit.report.passes = self.passes;
+        }
+        Ok(is_better)
+    }
+
+    fn is_beaten_by(&self, other: &Fit<Fam::Component>, margin: f64) -> bool {
+        let (Some(problem), Ok(own)) = (&self.problem, &self.candidate.fit) else { return true };
+        let objective = |fit: &Fit<_>| fit.report.score.log_likelihood + problem.log_prior(&fit.mixture);
+        (other.report.is_regular(), objective(other)) > (own.report.is_regular(), objective(own) + margin)
+    }
+}
+
+/// The fit of a run whose tolerance was too loose to call it converged.
+fn rough_fit<Fam: Family>(
+    problem: &Problem<Fam>,
+    mut end: Ranked<Fam::Component>,
+    passes: usize,
+) -> Fit<Fam::Component> {
+    if !end.run.outlook.is_within(problem.final_goal().tolerance) {
+        end.run.stop = Some(Stop::PassLimit);
+    }
+    problem.conclude(vec![end], passes)
+}

@@ -1,0 +1,156 @@
+//! The numbers that steer the search. `cargo bench -p em-benches --bench corpus` scores a change.
+
+use super::race::Pace;
+use super::starts::Seeding::{self, KMeans, Pocket, RandomRows, Shuffled, Whitened};
+use crate::fit::Problem;
+use crate::{Family, MixtureComponent, Summary};
+
+// The samples.
+
+/// The least rows of the sample: enough to notice a group of one row in a few hundred.
+const SAMPLE_ROWS: f64 = 4096.0;
+/// The rows for each component: a few for each sum, up to a dozen for each column, within this range.
+const ROWS_PER_SUM: usize = 3;
+const ROWS_PER_COLUMN: usize = 12;
+const ROWS_PER_COMPONENT: [usize; 2] = [128, 1024];
+/// A sample repays its passes on all rows only if it leaves out this many rows for each that it takes.
+const LEAST_THINNING: f64 = 4.0;
+/// The cells of the second sample, which shows a rare class best when it is all the rows, and the
+/// least that it grows over the first.
+pub const FOCUSED_CELLS: f64 = 1e6;
+pub const FOCUSED_GROWTH: f64 = 2.0;
+/// That sample favours the rows below this quantile of the density.
+pub const SURPRISING: f64 = 0.02;
+
+// The budget, in multiply-adds.
+
+/// What starts may spend however small the data, about a twentieth of a second, and on large data the
+/// passes over all rows that they are worth.
+const START_WORK: f64 = 2.5e9;
+const START_PASSES: f64 = 8.0;
+/// Moves may take so many passes, within this work: more if their result is final, and not a sample's.
+const MOVE_PASSES: f64 = 500.0;
+const MOVE_WORK: [f64; 2] = [4e10, 5e9];
+/// An M-step runs far below the speed of the kernels. It costs a component this, and each of its sums
+/// this, plus this for each column of a matrix.
+const M_STEP_WORK: [usize; 3] = [30_000, 400, 4];
+/// The passes that a start's partition costs, and a round of prices.
+pub const START_COST: usize = 4;
+pub const PRICING_COST: usize = 12;
+
+// Starts.
+
+/// Up to so many components, starts find maxima that moves do not. Beyond, moves come first.
+pub const FEW: usize = 5;
+/// Beyond so many, more starts are not worth their cost once no move can help.
+pub const MANY: usize = 12;
+/// The kinds of start in turn. More tries of one kind would tend to fail alike.
+pub const STARTS: [Seeding; 4] = [KMeans, Whitened, RandomRows, Shuffled];
+/// The starts that are raced at once. They come in pairs, for two threads.
+pub const FIELD: [usize; 2] = [2, 8];
+/// A better maximum is unlikely to be in reach once so many runs agree, and any once so many fail.
+pub const AGREEING: f64 = 24.0;
+pub const FAILING: usize = 24;
+
+// Races.
+
+/// The passes between two looks at a race, and the most of one run, on the sample and on all rows.
+const SPRINT: [usize; 2] = [6, 3];
+const STRIDE: [usize; 2] = [100, 12];
+/// A run may take no more than one in so many passes of the budget.
+const LEAST_RUNS: usize = 8;
+/// The steps like its latest in which a run must be able to catch the leader.
+const CATCH_UP: [f64; 2] = [20.0, 12.0];
+/// The passes of a run from one of the user's own starts, which is never given up.
+pub const WHOLE_RUN: usize = 500;
+/// Runs are told apart to this much for each row and sum, within this for each sum and this in all.
+/// That is far below the noise of the log-likelihood.
+const RESOLUTION: [f64; 3] = [2e-7, 0.05, 5e-3];
+/// The ends of runs that are kept, and those that may get the final climb.
+pub const KEPT: usize = 32;
+pub const FINALISTS: usize = 4;
+
+// Moves.
+
+/// One more component seldom gains by chance this much more than its number of parameters.
+const CHANCE_MARGIN: f64 = 5.0;
+/// The kinds of split, one in each round. Half look for a small group inside a large one.
+pub const SPLITS: [Seeding; 4] = [KMeans, Pocket, Whitened, Pocket];
+/// The EM steps of a split or an insertion. With half as many, overlapping groups stay hidden.
+pub const LOCAL_STEPS: usize = 8;
+/// The insertions of a round, and the cheapest pairs that are divided afresh.
+pub const INSERTIONS: usize = 4;
+pub const REDIVISIONS: usize = 2;
+/// A group that several components share shows in the rows of none alone. So this share of the
+/// components are each divided afresh with their neighbours, so many in all.
+pub const CROWDED: f64 = 0.15;
+pub const CROWD: usize = 4;
+/// The cheapest removals and best additions that are paired, and the moves that a round tries.
+pub const PAIRED: usize = 16;
+pub const TRIALS: usize = 2;
+/// A price leaves the other components as they are. They may win back so many significant gains, and
+/// this much for each row of a component.
+const HOPE: [f64; 2] = [2.0, 0.1];
+/// A gain under this share of a significant one is no progress.
+pub const PROGRESS: f64 = 0.25;
+/// The rounds without progress that end the moves, while the budget lasts. Beyond it, one does.
+pub const PATIENCE: f64 = 4.0;
+/// The most rounds, beyond one for each component.
+pub const ROUNDS: usize = 20;
+
+/// Each observation's chance to be in the sample for `k` such components; infinite if it is all the rows.
+pub fn sampling_rate(summary: &Summary, component: &impl MixtureComponent, k: usize, effort: f64) -> f64 {
+    let each = (ROWS_PER_SUM * component.n_statistics()).min(ROWS_PER_COLUMN * component.n_columns());
+    let each = each.clamp(ROWS_PER_COMPONENT[0], ROWS_PER_COMPONENT[1]);
+    let wanted = SAMPLE_ROWS.max((k * each) as f64) * effort.max(1.0).sqrt();
+    if summary.rows as f64 <= LEAST_THINNING * wanted { f64::INFINITY } else { wanted / summary.n() }
+}
+
+/// What the numbers come to for one problem. Gains are for rows that each stand for one observation.
+#[derive(Clone, Copy)]
+pub struct Policy {
+    /// A gain that one more component seldom makes by chance.
+    pub significant: f64,
+    /// Maxima this close are one.
+    pub resolution: f64,
+    /// The passes over the sample that starts may take, and that moves may.
+    pub start_budget: usize,
+    pub move_budget: usize,
+    pub on_sample: Pace,
+    pub on_all_rows: Pace,
+}
+
+impl Policy {
+    pub fn new<Fam: Family>(problem: &Problem<Fam>) -> Self {
+        let (survey, k, broad) = (&problem.survey, problem.em.k, &problem.broad);
+        let (rows, sums, d) = (survey.sample.n_rows() as f64, broad.n_statistics(), broad.n_columns());
+        let row_work = (k * problem.blank(1).row_cost()) as f64;
+        let m_step_work = k * (M_STEP_WORK[0] + sums * (M_STEP_WORK[1] + M_STEP_WORK[2] * d.min(sums / d)));
+        let pass_work = rows * row_work + m_step_work as f64;
+        let starts = START_WORK.max(START_PASSES * survey.summary.rows as f64 * row_work) / pass_work;
+        let moves = MOVE_PASSES.min(MOVE_WORK[usize::from(!survey.is_whole())] / pass_work).max(starts);
+        let [start_budget, move_budget] = [starts, moves].map(|passes| (problem.em.effort * passes) as usize);
+
+        let tolerance = ((RESOLUTION[0] * rows).min(RESOLUTION[1]) * (k * sums) as f64).max(RESOLUTION[2]);
+        let significant = broad.n_parameters() as f64 + CHANCE_MARGIN;
+        let stride = (move_budget / LEAST_RUNS).clamp(STRIDE[1], STRIDE[0]);
+        Self {
+            significant,
+            resolution: 2.0 * tolerance,
+            start_budget,
+            move_budget,
+            on_sample: Pace { tolerance, sprint: SPRINT[0], stride, catch_up: CATCH_UP[0] },
+            on_all_rows: Pace {
+                tolerance: significant,
+                sprint: SPRINT[1],
+                stride: STRIDE[1],
+                catch_up: CATCH_UP[1],
+            },
+        }
+    }
+
+    /// The promise under which a move cannot succeed, if components have so many `rows`.
+    pub fn hopeless(&self, rows: f64) -> f64 {
+        -HOPE[0] * self.significant - HOPE[1] * rows
+    }
+}
