@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use em_core::{
-    Cutoff, Dataset, Draw, Drawn, Em, Error, Family, Flaw, Mixture, Notice, Result, Rows, Source, Statistics,
-    Summary,
+    Cutoff, Dataset, Draw, Drawn, Em, Error, Family, Flaw, Mixture, Notice, Result, Rows, Source, Start,
+    Statistics, Summary,
 };
 use em_gaussian::{Covariance, Gaussian, Normal, Structure};
 use em_poisson::{Counts, Poisson};
@@ -110,19 +110,19 @@ impl Family for Shunning {
 
 #[test]
 fn a_run_that_goes_bad_in_its_last_steps_gives_way() -> Result<()> {
-    let groups = [(2.0, 0.45), (30.0, 0.1), (100.0, 0.45)]
-        .map(|(rate, weight)| (weight, Counts::new(vec![rate]).unwrap()));
-    let (weights, components) = groups.into_iter().unzip();
-    let counts = Mixture::new(weights, components)?.sample(20_000, 5)?;
-    let best = Em::new(Shunning(0.0..0.0), 2).fit(&counts)?;
-    // Only a run on all rows comes this near the best maximum.
-    let rate = best.mixture.components()[0].rate()[0];
-    let other = Em::new(Shunning(rate - 1e-4..rate + 1e-4), 2).fit(&counts)?.report;
-    assert!(
-        other.is_regular()
-            && other.converged()
-            && other.score.log_likelihood < best.report.score.log_likelihood
-    );
+    // Two components can pair off these four groups in two ways.
+    let groups = [[10.0, 10.0], [10.0, 60.0], [60.0, 10.0], [60.0, 60.0]]
+        .map(|rates| Counts::new(rates.into()).unwrap());
+    let counts = Mixture::new(vec![0.25; 4], groups.into())?.sample(20_000, 5)?;
+    // The search mends such a run by a move. Plain starts must fall back on the next run.
+    for (start, maxima) in [(Start::Search, &[true][..]), (Start::KMeans(8), &[true, false])] {
+        let fit = |shunned| Em::new(Shunning(shunned), 2).start(start.clone()).fit(&counts);
+        // Only a run on all rows comes this near the first maximum.
+        let rate = fit(0.0..0.0)?.mixture.components()[0].rate()[0];
+        let other = fit(rate - 1e-4..rate + 1e-4)?.report;
+        let regular: Vec<bool> = other.maxima.iter().map(|maximum| maximum.regular).collect();
+        assert!(other.is_regular() && other.converged() && regular == maxima, "{other:?}");
+    }
     Ok(())
 }
 
