@@ -2,7 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use em_core::{Candidate, Criterion, Fit, Notice, OnlineState, Progress, Report, Result, Stage, Statistics, Summary};
+use em_core::{
+    Candidate, Criterion, Fit, Notice, OnlineState, Progress, Report, Result, Stage, Statistics, Summary,
+};
 use em_families::{AnyComponent, AnyFamily, Spec};
 use pyo3::prelude::*;
 use serde_json::{Value, json};

@@ -90,7 +90,9 @@ impl Model {
         let (view, model) = (data.view()?, &self.0);
         let score = watched(py, &false.into(), |caller| match view {
             View::Here(rows) => with_rows!(rows, |rows| model.mixture.score(rows)),
-            View::Elsewhere(_) => model.mixture.score_source(&*view.open(caller, &model.spec, &model.columns)?),
+            View::Elsewhere(_) => {
+                model.mixture.score_source(&*view.open(caller, &model.spec, &model.columns)?)
+            }
         })?;
         Ok(criteria(&score).to_string())
     }
