@@ -164,7 +164,7 @@ def test_selection_agrees_with_mclust_on_iris(iris: pd.DataFrame) -> None:
     choice = em.MixtureSelector(n_components=range(1, 4), covariance_types="all").fit(rows)
     assert choice.best_params_ == {"n_components": 2, "covariance_type": "VEV"}
     assert choice.best_estimator_.bic(rows) == pytest.approx(561.73, abs=0.01)
-    assert len(choice.candidates_) == 42
+    assert len(choice.candidates_) == 3 + 2 * 14  # With one component, the 14 are three models.
 
 
 def test_a_notice_names_its_column(faithful: pd.DataFrame) -> None:

@@ -12,9 +12,6 @@ from ._data import Data
 from ._fitted import warn
 from ._mixture import Mixture
 
-# The variance of a constant column, at which its density is 1.
-_CONSTANT_VARIANCE = 1 / (2 * np.pi)
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Structured(Mixture):
@@ -52,8 +49,11 @@ class _Elliptical(Structured):
                 case "tied":
                     return spreads[0]
                 case "spherical":
-                    # Beside a constant column, a sphere is written as a list.
-                    return [max(np.ravel(each), key=lambda v: v != _CONSTANT_VARIANCE) for each in spreads]
+                    # Beside a constant column, a sphere is written as a list. That column's mean is the
+                    # same in every component, and its variance is that of a fine rounding.
+                    varies = ~np.isclose(self.means_, self.means_[0]).all(axis=0)
+                    lists = [np.broadcast_to(each, varies.shape) for each in spreads]
+                    return [max(zip(varies, each, strict=True))[1] for each in lists]
                 case "diag":
                     return [np.broadcast_to(each, self.n_features_in_) for each in spreads]
                 case _:
@@ -71,8 +71,8 @@ class GaussianMixture(_Elliptical):
     covariance_type
         "full", "diag", "spherical", "tied", or one of the 14 codes from "EII" to "VVV".
     reg_covar
-        No ridge is added: where a regular maximum exists it is returned exactly, and a collapsing
-        component is held at a floor and reported. A value above 0 gets a warning. To regularise,
+        No ridge is added: where a regular maximum exists it is returned exactly, and no variance is
+        narrower than the rounding of the data. A value above 0 gets a warning. To regularise,
         use `prior`.
     weights_init, means_init, precisions_init
         A start, in place of `init_params` and `n_init`. Means that are not given come from
