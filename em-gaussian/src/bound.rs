@@ -12,6 +12,9 @@ pub type Spread = DMatrix<f64>;
 /// A covariance within this ratio of the bound is at it. That covers its rounding error at [`numerical`].
 pub const TOUCHING: f64 = 1.001;
 
+/// The bound that a matrix's precision sets moves by this ratio, so that it stays put while EM runs.
+const NOTCH: f64 = 4.0;
+
 /// The share of a column's variance below which its conditional variance is mostly rounding error.
 pub fn numerical(epsilon: f64) -> f64 {
     epsilon.cbrt().powi(2)
@@ -31,14 +34,13 @@ pub struct Bound {
 }
 
 impl Bound {
-    /// The bound under one column of `spread`. On finely rounded data it is raised to what a matrix
-    /// can resolve, in steps of 4 so that it stays put while EM runs.
+    /// The bound under one column of `spread`. On finely rounded data it is raised to what a matrix can resolve.
     pub fn under(&self, spread: &Spread, column: usize) -> f64 {
         let resolved = if spread.is_square() { self.numerical * spread[(column, column)] } else { 0.0 };
         if resolved <= self.variances[column] {
             return self.variances[column];
         }
-        self.variances[column].max(4_f64.powf(resolved.log(4.0).floor()))
+        self.variances[column].max(NOTCH.powf(resolved.log(NOTCH).floor()))
     }
 
     /// `spread` + `times` the bound.

@@ -6,7 +6,7 @@
 use rand::RngExt;
 
 use super::moves::Patch;
-use super::policy::LOCAL_STEPS;
+use super::policy::{LOCAL_STEPS, SEED_ROWS, SEED_SHARE};
 use super::starts::{PSEUDO_ROWS, Points, lowest};
 use crate::fit::Problem;
 use crate::random::Random;
@@ -23,8 +23,7 @@ pub(super) fn insert<Fam: Family>(
 ) -> Option<Patch<Fam::Component>> {
     let (data, n) = (&points.data, points.data.n_rows() as f64);
     let mut log_uniform = |low: f64, high: f64| (low * (high / low).max(1.0).powf(random.random())) as usize;
-    // From just over a handful to half a component.
-    let size = log_uniform(2.0 * (data.n_columns() + 2) as f64, 0.5 * n / problem.em.k as f64);
+    let size = log_uniform(SEED_ROWS * (data.n_columns() + 2) as f64, SEED_SHARE * n / problem.em.k as f64);
     let seeds = if attempt.is_multiple_of(2) {
         lowest(densities, size)
     } else {

@@ -144,7 +144,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
     fn relocate(&mut self, race: &mut Race<Fam>, sample: Option<&Points>, budget: usize) -> Result<bool> {
         let (problem, em, thinning, mut failures) = (self.problem, &self.problem.em, race.thinning, 0.0);
         let hopeless = thinning * self.policy.hopeless(problem.survey.summary.n() / thinning / em.k as f64);
-        let (significant, mut tried) = (thinning * self.policy.significant, Vec::new());
+        let significant = thinning * self.policy.significant;
         for _ in 0..em.k + ROUNDS {
             self.interrupted |= match sample {
                 Some(_) => race.resume_leader(&mut |_| ControlFlow::Continue(()))?,
@@ -152,8 +152,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
             };
             let Some(leader) = race.leader().filter(|_| !self.interrupted).cloned() else { break };
             let points = sample.cloned().map_or_else(|| self.focused_sample(&leader.run.at.mixture), Ok)?;
-            let mut moves =
-                Pricer::new(problem, &points, &leader, self.rounds).moves(significant, &mut tried);
+            let mut moves = Pricer::new(problem, &points, &leader, self.rounds).moves(significant);
             self.rounds += 1;
             moves.retain(|(promise, _)| *promise > hopeless);
             if moves.is_empty() {
@@ -172,7 +171,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
                     )?;
                 }
             }
-            (failures, tried) = if has_gained(race) { (0.0, Vec::new()) } else { (failures + 1.0, tried) };
+            failures = if has_gained(race) { 0.0 } else { failures + 1.0 };
             let patience = if self.spent(race) < budget { PATIENCE } else { 1.0 };
             if failures >= patience * em.effort || (sample.is_some() && !self.show(race)) {
                 break;

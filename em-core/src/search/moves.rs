@@ -15,13 +15,36 @@ use crate::random::{stream, subseed};
 use crate::source::Metered;
 use crate::{Family, Fixed, Mixture};
 
-/// Other components, one fewer or one more or as many, for the rows of those at some places.
+/// Other components, one fewer or one more, for the rows of those at some places.
 #[derive(Clone)]
 pub(super) struct Patch<C> {
     pub places: Vec<usize>,
     /// The new components, each with its weight in the whole mixture.
     pub terms: Vec<(f64, C)>,
     pub gain: f64,
+}
+
+impl<C> Patch<C> {
+    fn overlaps(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.places.iter().any(|place| other.places.contains(place))
+    }
+}
+
+/// The gain that the small fits predict for some patches together.
+fn promise<C>(patches: &[&Patch<C>]) -> f64 {
+    patches.iter().map(|patch| patch.gain).sum()
+}
+
+/// The sorted `offers` of a `significant` gain that share no component. Making them at once saves
+/// rounds when k is large.
+fn all_sure_gains<'a, C>(offers: &[Vec<&'a Patch<C>>], significant: f64) -> Vec<&'a Patch<C>> {
+    let mut together: Vec<&Patch<C>> = Vec::new();
+    for offer in offers.iter().take_while(|offer| promise(offer) > significant) {
+        if !offer.iter().any(|patch| together.iter().any(|taken| patch.overlaps(taken))) {
+            together.extend(offer);
+        }
+    }
+    together
 }
 
 /// Prices the moves of one mixture.
@@ -58,46 +81,23 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
     }
 
     /// The most promising moves, best first: the gain that the small fits predict, and the moved mixture.
-    /// One whose places have been `tried` must promise a gain.
-    pub fn moves(
-        &self,
-        significant: f64,
-        tried: &mut Vec<Vec<usize>>,
-    ) -> Vec<(f64, Mixture<Fam::Component>)> {
-        let removals =
-            self.neighbours.pairs(self.points).into_par_iter().filter_map(|pair| self.remove(pair));
-        let (removals, additions) = (best(removals.collect(), PAIRED), self.additions());
-        // A division that gains about nothing is the present one again.
-        let redivisions =
-            removals.par_iter().take(REDIVISIONS).filter_map(|pair| self.divide(&pair.places, 2));
-        let redivisions: Vec<_> = redivisions.filter(|patch| patch.gain > self.points.thinning).collect();
+    pub fn moves(&self, significant: f64) -> Vec<(f64, Mixture<Fam::Component>)> {
+        let mergers = self.neighbours.pairs(self.points).into_par_iter().filter_map(|pair| self.merge(pair));
+        let mergers = best(mergers.collect(), PAIRED);
+        let additions = self.additions();
 
-        let overlap =
-            |a: &Patch<_>, b: &Patch<_>| std::ptr::eq(a, b) || a.places.iter().any(|j| b.places.contains(j));
-        let promise = |patches: &[&Patch<_>]| patches.iter().map(|patch| patch.gain).sum::<f64>();
-        let mut offers: Vec<Vec<&Patch<_>>> = redivisions.iter().map(|patch| vec![patch]).collect();
-        for removal in &removals {
+        let mut offers = Vec::new();
+        for merger in &mergers {
             offers.extend(
-                additions.iter().filter(|added| !overlap(removal, added)).map(|added| vec![removal, added]),
+                additions.iter().filter(|added| !merger.overlaps(added)).map(|added| vec![merger, added]),
             );
         }
         offers.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
-
-        // Sure gains that share no component are also made at once, which saves rounds when k is large.
-        let mut together: Vec<&Patch<_>> = Vec::new();
-        for offer in offers.iter().take_while(|offer| promise(offer) > significant) {
-            if !offer.iter().any(|patch| together.iter().any(|taken| overlap(patch, taken))) {
-                together.extend(offer);
-            }
-        }
+        let together = all_sure_gains(&offers, significant);
         if offers.first().is_some_and(|first| together.len() > first.len()) {
             offers.insert(0, together);
         }
-        let places = |offer: &[&Patch<_>]| offer.iter().flat_map(|patch| patch.places.clone()).collect();
-        offers.retain(|offer| promise(offer) > 0.0 || !tried.contains(&places(offer)));
-        offers.truncate(TRIALS);
-        tried.extend(offers.iter().map(|offer| places(offer)));
-        offers.iter().map(|offer| (promise(offer), self.apply(offer))).collect()
+        offers.iter().take(TRIALS).map(|offer| (promise(offer), self.apply(offer))).collect()
     }
 
     /// The mixture after `patches` that together keep the number of components.
@@ -119,7 +119,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         if k > FEW {
             regions.extend(self.neighbours.crowds((CROWDED * k as f64).ceil() as usize, &self.points.data));
         }
-        let divisions = regions.par_iter().filter_map(|places| self.divide(places, places.len() + 1));
+        let divisions = regions.par_iter().filter_map(|places| self.divide(places));
         let insertions = (0..INSERTIONS).into_par_iter().filter_map(|attempt| {
             let random = &mut stream(self.seed, !(attempt as u64));
             insert(&self.local, self.points, &self.neighbours.densities, attempt, random)
@@ -127,23 +127,22 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         best([best(insertions.collect(), 1), divisions.collect()].concat(), PAIRED)
     }
 
-    /// One component for two: their merger, or the heavier alone if that costs less, as it does when
-    /// the lighter one lies between several.
-    fn remove(&self, places: [usize; 2]) -> Option<Patch<Fam::Component>> {
-        let (rows, both) = (self.neighbours.rows(&places), self.part(&places)?);
-        let data = (!rows.is_empty()).then(|| self.points.data.subset(&rows))?;
-        let (data, lighter) = (Metered::new(&data, 1.0), usize::from(both.weights[1] < both.weights[0]));
-        let heavier = self.part(&[places[1 - lighter]])?;
-        let merged = self.refit(heavier.clone(), &data, 1)?.at;
-        let merging = merged.statistics.log_likelihood - data.expect(&both).ok()?.log_likelihood;
-        let deleting = -self.neighbours.cost_of_deleting(places[lighter], &self.points.data);
-        let remaining = if deleting > merging { heavier } else { merged.mixture };
-        Some(self.patch(&places, remaining, merging.max(deleting)))
+    /// One component for the two at `places`.
+    fn merge(&self, places: [usize; 2]) -> Option<Patch<Fam::Component>> {
+        let rows = self.neighbours.rows(&places);
+        let subset = (!rows.is_empty()).then(|| self.points.data.subset(&rows))?;
+        let data = Metered::new(&subset, 1.0);
+        let both = self.part(&places)?;
+        let heavier = places[usize::from(both.weights[1] >= both.weights[0])];
+        let merged = self.refit(self.part(&[heavier])?, &data, 1)?.at;
+        let gain = merged.statistics.log_likelihood - data.expect(&both).ok()?.log_likelihood;
+        Some(self.patch(&places, merged.mixture, gain))
     }
 
-    /// So many `parts` for the rows of the components at `places`.
-    fn divide(&self, places: &[usize], parts: usize) -> Option<Patch<Fam::Component>> {
+    /// One more component for the rows of those at `places`.
+    fn divide(&self, places: &[usize]) -> Option<Patch<Fam::Component>> {
         let rows = self.neighbours.rows(places);
+        let parts = places.len() + 1;
         let points = (rows.len() >= 2 * parts).then(|| self.points.subset(&rows))?;
         let seeding = if parts == 2 { self.split } else { Seeding::KMeans };
         let groups = points.partition(seeding, parts, &mut stream(self.seed, places[0] as u64));

@@ -70,16 +70,6 @@ impl Neighbours {
         largest(&votes, CROWD)
     }
 
-    /// About the log-likelihood that is lost if the others take over a component's rows as they are:
-    /// −Σ w ln(1 − r), less the Σ w r that their larger weights win back. Infinite if a row is its alone.
-    pub fn cost_of_deleting(&self, j: usize, data: &Dataset) -> f64 {
-        let cost = |&(row, share): &(usize, f64)| {
-            let weight = data.weight(row);
-            -weight * (1.0 - share / weight).max(0.0).ln() - share
-        };
-        self.members[j].iter().map(cost).sum()
-    }
-
     /// The rows of the components at `places` together.
     pub fn rows(&self, places: &[usize]) -> Members {
         let mut rows: Members = places.iter().flat_map(|&j| &self.members[j]).copied().collect();

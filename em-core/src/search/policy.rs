@@ -1,7 +1,7 @@
 //! The numbers that steer the search. `cargo bench -p em-benches --bench corpus` scores a change.
 
 use super::race::Pace;
-use super::starts::Seeding::{self, KMeans, Pocket, RandomRows, Shuffled, Whitened};
+use super::starts::Seeding::{self, KMeans, RandomRows, Shuffled, Whitened};
 use crate::fit::Problem;
 use crate::{Family, MixtureComponent, Summary};
 
@@ -74,18 +74,20 @@ pub const FINALISTS: usize = 4;
 
 /// One more component seldom gains by chance this much more than its number of parameters.
 const CHANCE_MARGIN: f64 = 5.0;
-/// The kinds of split, one in each round. Half look for a small group inside a large one.
-pub const SPLITS: [Seeding; 4] = [KMeans, Pocket, Whitened, Pocket];
+/// The kinds of split, one in each round.
+pub const SPLITS: [Seeding; 2] = [KMeans, Whitened];
 /// The EM steps of a split or an insertion. With half as many, overlapping groups stay hidden.
 pub const LOCAL_STEPS: usize = 8;
-/// The insertions of a round, and the cheapest pairs that are divided afresh.
+/// The insertions of a round. Each grows from between so many rows for each column, which is just over
+/// a handful, and this share of a component's.
 pub const INSERTIONS: usize = 4;
-pub const REDIVISIONS: usize = 2;
+pub const SEED_ROWS: f64 = 2.0;
+pub const SEED_SHARE: f64 = 0.5;
 /// A group that several components share shows in the rows of none alone. So this share of the
 /// components are each divided afresh with their neighbours, so many in all.
 pub const CROWDED: f64 = 0.15;
 pub const CROWD: usize = 4;
-/// The cheapest removals and best additions that are paired, and the moves that a round tries.
+/// The cheapest mergers and best additions that are paired, and the moves that a round tries.
 pub const PAIRED: usize = 16;
 pub const TRIALS: usize = 2;
 /// A price leaves the other components as they are. They may win back so many significant gains, and
@@ -136,6 +138,7 @@ impl Policy {
         let stride = (move_budget / LEAST_RUNS).clamp(STRIDE[1], STRIDE[0]);
         Self {
             significant,
+            // Each of two runs may have stopped that far from it.
             resolution: 2.0 * tolerance,
             start_budget,
             move_budget,

@@ -21,12 +21,7 @@ pub(crate) enum Seeding {
     RandomRows,
     /// At random, which lets EM itself find what differs.
     Shuffled,
-    /// The nearest rows of a random one, against the rest.
-    Pocket,
 }
-
-/// The share of the rows in a pocket: well under the half that k-means would cut off.
-const POCKET_SHARE: std::ops::Range<f64> = 0.05..0.35;
 
 /// Lloyd's steps stop at this relative gain, or within these multiply-adds and this range of steps:
 /// moves mend what k-means misses for less than more steps would cost.
@@ -92,16 +87,6 @@ impl Points {
             Seeding::Whitened => k_means(whiten(own).as_ref().unwrap_or(own)),
             Seeding::RandomRows => lloyd(own, &mut random_centres(own, k, random), 0, 0.0),
             Seeding::Shuffled => (0..n).map(|_| random.random_range(0..k)).collect(),
-            Seeding::Pocket => {
-                let whitened =
-                    Self { coordinates: whiten(own).unwrap_or_else(|| own.clone()), ..self.clone() };
-                let (mut groups, size) = (vec![0; n], n as f64 * random.random_range(POCKET_SHARE));
-                whitened
-                    .nearest(random.random_range(0..n), size as usize)
-                    .into_iter()
-                    .for_each(|row| groups[row] = 1);
-                groups
-            }
         }
     }
 

@@ -60,7 +60,7 @@ proptest! {
         let structure = if full { Structure::FULL } else { Structure::DIAGONAL };
         let start = mixture(structure, 2, d, 1.0, !seed);
         let cells = gappy(&mixture(Structure::FULL, 2, d, 1.5, seed), 299, share, seed);
-        let weights: Vec<f64> = (0..299).map(|row| if extras { f64::from(row % 4) } else { 1.0 }).collect();
+        let weights: Vec<f64> = (0..299).map(|row| if extras { 0.7 * f64::from(row % 4) } else { 1.0 }).collect();
         let labels: Vec<_> = (0..299).map(|row| (extras && row % 5 < 2).then_some(row % 5)).collect();
         let rows = Rows::row_major(&cells, d);
         let rows = if extras { rows.weighted(&weights).labelled(&labels) } else { rows };
@@ -76,7 +76,8 @@ proptest! {
                 *first += own.row * (weight * r);
             }
         }
-        assert_near(&[start.log_likelihood(rows)?], &[log_likelihood], 1e-12);
+        let mean_weight = weights.iter().sum::<f64>() / weights.iter().filter(|&&weight| weight > 0.0).count() as f64;
+        assert_near(&[start.log_likelihood(rows)?], &[log_likelihood / mean_weight], 1e-12);
         let next = Em::new(Gaussian::new(structure), 2).start(Start::Model(start)).steps(1).fit(rows)?.mixture;
         for (j, (count, first, second)) in sums.into_iter().enumerate() {
             let mean = first / count;
