@@ -141,6 +141,10 @@ impl MixtureComponent for Successes {
         self.p.len() + usize::from(self.trials == Trials::LastColumn)
     }
 
+    fn given_columns(&self) -> Vec<usize> {
+        (self.p.len()..self.n_columns()).collect()
+    }
+
     fn n_statistics(&self) -> usize {
         2 * self.p.len()
     }

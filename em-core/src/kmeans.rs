@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use rand::RngExt;
 
-use crate::error::check_k;
-use crate::parallel::reduce;
+use crate::data::parallel::reduce;
+use crate::data::{BLOCK_ROWS, Block, Dataset, Rows};
+use crate::error::{Error, Result, check_k};
 use crate::random::{Random, stream};
-use crate::simd::{self, Select, Simd, SimdBase, SimdFloat, Vector, load, splat, store};
-use crate::{BLOCK_ROWS, Block, Dataset, Error, Real, Result, Rows, for_tiles, vectorized};
+use crate::simd::{self, Real, Select, Simd, SimdBase, SimdFloat, Vector, load, splat, store};
+use crate::{for_tiles, vectorized};
 
 /// The multiply-adds that seeding may take.
 const SEEDING_WORK: usize = 1 << 30;
@@ -41,7 +42,7 @@ pub fn kmeans<'a, F: Real>(rows: impl Into<Rows<'a, F>>, k: usize, seed: u64) ->
             "leave out those rows",
         ));
     }
-    let distinct = crate::Summary::of(&points, k).distinct_rows();
+    let distinct = crate::data::Summary::of(&points, k).distinct_rows();
     if distinct < k {
         return Err(Error::TooFewDistinctRows { distinct, k });
     }

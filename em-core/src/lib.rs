@@ -21,41 +21,53 @@
 #![doc = include_str!("../examples/exponential.rs")]
 //! ```
 
+// The layers, from the bottom. Each uses only those before it, which a test checks.
+mod error;
+pub mod random;
+pub mod simd;
+
+mod data;
+mod kmeans;
+mod matching;
+
+mod pass;
+
 mod component;
+mod family;
+pub mod kernel;
+mod levels;
+mod mixture;
+mod product;
+
+mod settings;
+mod source;
+
+mod problem;
+
+mod driver;
+
+mod search;
+
+mod fit;
+
+mod inference;
+
 #[cfg(feature = "conformance")]
 pub mod conformance;
-mod data;
-mod error;
-mod family;
-mod fit;
-mod inference;
-pub mod kernel;
-mod kmeans;
-mod levels;
-mod matching;
-mod mixture;
-mod parallel;
-mod pass;
-mod product;
-pub mod random;
-mod real;
-mod search;
-pub mod simd;
-mod source;
 
 pub use component::{Marginal, MixtureComponent, Parameter, Place, Sample, missing_columns};
 pub use data::{BLOCK_ROWS, Block, ColumnSummary, Dataset, Rows, Summary};
+pub use driver::{Observer, Progress, Stage, Stop};
 pub use error::{Degenerate, Error, MAX_COMPONENTS, Result};
-pub use family::{Family, Fixed, Flaw, Overview, Tally};
-pub use fit::{
-    Em, Fit, Maximum, Notice, Observer, Online, OnlineState, Problem, Progress, Report, Stage, Start, Stop,
-    Volume,
-};
+pub use family::{Family, Fixed, Flaw, Notice, Overview, Tally};
+pub use fit::{Fit, Maximum, Online, OnlineState, Report};
 pub use inference::{Bootstrap, Candidate, Estimate, RatioTest, Select, Selection};
 pub use kmeans::{KMeans, kmeans};
 pub use levels::LevelTable;
-pub use mixture::{Bound, Criterion, Mixture, Noise, Predictions, Samples, Score};
+pub use mixture::{Mixture, Noise, Predictions, Samples};
 pub use pass::{Cutoff, Statistics};
+pub use problem::Problem;
 pub use product::Product;
-pub use real::Real;
-pub use source::{Draw, Drawn, Pieces, Source};
+pub use settings::{Em, Start, Volume};
+pub use simd::real::Real;
+pub use source::{Bound, Criterion, Draw, Drawn, Pieces, Score, Source};

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::Kernel;
+use crate::component::{Marginal, MixtureComponent, Parameter, Place, Sample, check_rows};
+use crate::data::{Block, ColumnSummary, Summary};
+use crate::error::{Degenerate, Error, Result};
+use crate::family::{Family, Fixed, Flaw, Notice, Overview, Tally};
+use crate::pass::Kernel;
 use crate::random::Random;
-use crate::simd::{self, with_scratch};
-use crate::{
-    Block, Degenerate, Error, Family, Fixed, Flaw, Marginal, MixtureComponent, Notice, Overview, Parameter,
-    Place, Real, Result, Sample, Summary, Tally,
-};
+use crate::simd::{self, Real, with_scratch};
 
 /// `first` on the leading columns and `second` on the rest, independent within a component.
 ///
@@ -40,6 +40,11 @@ impl<A: MixtureComponent, B: MixtureComponent> Product<A, B> {
         Self { split: first.n_columns(), first, second }
     }
 
+    /// Columns of the two parts, with the product's numbers.
+    fn join_columns(&self, first: Vec<usize>, second: Vec<usize>) -> Vec<usize> {
+        first.into_iter().chain(second.into_iter().map(|column| column + self.split)).collect()
+    }
+
     /// Parameters of the two parts, with the product's numbers for their columns.
     fn join(&self, first: Vec<Parameter>, second: Vec<Parameter>) -> Vec<Parameter> {
         let shift = |parameter: Parameter| {
@@ -67,6 +72,7 @@ fn add_to<F: Real>(out: &mut [F], second: impl FnOnce(&mut [F])) {
     });
 }
 
+#[deny(clippy::missing_trait_methods, reason = "a wrapper must pass on every method")]
 impl<A: MixtureComponent, B: MixtureComponent> MixtureComponent for Product<A, B> {
     fn handles_missing(&self) -> bool {
         true
@@ -74,6 +80,10 @@ impl<A: MixtureComponent, B: MixtureComponent> MixtureComponent for Product<A, B
 
     fn n_columns(&self) -> usize {
         self.first.n_columns() + self.second.n_columns()
+    }
+
+    fn given_columns(&self) -> Vec<usize> {
+        self.join_columns(self.first.given_columns(), self.second.given_columns())
     }
 
     fn n_statistics(&self) -> usize {
@@ -113,8 +123,8 @@ impl<A: MixtureComponent, B: MixtureComponent> MixtureComponent for Product<A, B
             ));
         }
         let (left, right) = halves(rows, self.split);
-        crate::source::check_rows(&self.first, &left)?;
-        crate::source::check_rows(&self.second, &right)
+        check_rows(&self.first, &left)?;
+        check_rows(&self.second, &right)
     }
 
     fn rebase(&self, to: &Self, count: f64, sums: &mut [f64]) {
@@ -131,8 +141,7 @@ impl<A: MixtureComponent, B: MixtureComponent> MixtureComponent for Product<A, B
     }
 
     fn held_columns(&self) -> Vec<usize> {
-        let shifted = self.second.held_columns().into_iter().map(|column| column + self.split);
-        self.first.held_columns().into_iter().chain(shifted).collect()
+        self.join_columns(self.first.held_columns(), self.second.held_columns())
     }
 
     fn is_like(&self, other: &Self) -> bool {
@@ -209,6 +218,15 @@ impl<A: Marginal, B: Marginal> Marginal for Product<A, B> {
     }
 }
 
+fn split_tally<'a, A: MixtureComponent, B>(tally: &Tally<'a, Product<A, B>>) -> (Tally<'a, A>, Tally<'a, B>) {
+    let Tally { component, count, sums } = *tally;
+    let (first, second) = sums.split_at(component.first.n_statistics());
+    (
+        Tally { component: &component.first, count, sums: first },
+        Tally { component: &component.second, count, sums: second },
+    )
+}
+
 impl<A: Family, B: Family> Product<A, B> {
     fn summaries(&self, summary: &Summary) -> Result<(Summary, Summary)> {
         let d = summary.columns.len();
@@ -222,6 +240,7 @@ impl<A: Family, B: Family> Product<A, B> {
     }
 }
 
+#[deny(clippy::missing_trait_methods, reason = "a wrapper must pass on every method")]
 impl<A: Family, B: Family> Family for Product<A, B> {
     type Component = Product<A::Component, B::Component>;
 
@@ -251,9 +270,19 @@ impl<A: Family, B: Family> Family for Product<A, B> {
         Ok(Product::of(self.first.adopt(&component.first)?, self.second.adopt(&component.second)?))
     }
 
-    fn coordinates(&self, columns: &[crate::ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
+    fn coordinates(&self, columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
         self.first.coordinates(&columns[..self.split], &row[..self.split], out);
         self.second.coordinates(&columns[self.split..], &row[self.split..], out);
+    }
+
+    fn reestimate(&self, tally: &Tally<Self::Component>) -> Result<Self::Component, Degenerate> {
+        let (first, second) = split_tally(tally);
+        Ok(Product::of(self.first.reestimate(&first)?, self.second.reestimate(&second)?))
+    }
+
+    /// The kernel of a product asks those of its parts block by block, which pools nothing.
+    fn pools_statistics(&self) -> bool {
+        false
     }
 
     fn maximize(
@@ -261,16 +290,7 @@ impl<A: Family, B: Family> Family for Product<A, B> {
         tallies: &[Tally<Self::Component>],
         fixed: &Fixed,
     ) -> Result<Vec<Self::Component>, Degenerate> {
-        let (firsts, seconds): (Vec<_>, Vec<_>) = tallies
-            .iter()
-            .map(|&Tally { component, count, sums }| {
-                let sums = sums.split_at(component.first.n_statistics());
-                (
-                    Tally { component: &component.first, count, sums: sums.0 },
-                    Tally { component: &component.second, count, sums: sums.1 },
-                )
-            })
-            .unzip();
+        let (firsts, seconds): (Vec<_>, Vec<_>) = tallies.iter().map(split_tally).unzip();
         let parts =
             self.first.maximize(&firsts, fixed)?.into_iter().zip(self.second.maximize(&seconds, fixed)?);
         Ok(parts.map(|(first, second)| Product::of(first, second)).collect())
@@ -314,7 +334,7 @@ impl<A: Family, B: Family> Family for Product<A, B> {
         self.first.n_outcomes(&component.first) * self.second.n_outcomes(&component.second)
     }
 
-    fn volume(&self, columns: &[crate::ColumnSummary]) -> f64 {
+    fn volume(&self, columns: &[ColumnSummary]) -> f64 {
         self.first.volume(&columns[..self.split]) * self.second.volume(&columns[self.split..])
     }
 

@@ -4,9 +4,9 @@
 macro_rules! families {
     ($($family:ident($component:ty): $name:literal,)*) => {
         /// One built-in family.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub enum Kind {
-            $(#[doc = concat!("`", $name, "`.")] $family,)*
+            $(#[doc = concat!("`", $name, "`.")] #[serde(rename = $name)] $family,)*
         }
 
         impl Kind {
@@ -107,6 +107,7 @@ macro_rules! delegate {
                 };
             }
 
+            #[deny(clippy::missing_trait_methods, reason = "a wrapper must pass on every method")]
             impl MixtureComponent for AnyComponent {
                 fn handles_missing(&self) -> bool {
                     ask!(self, own => own.handles_missing())
@@ -114,6 +115,10 @@ macro_rules! delegate {
 
                 fn n_columns(&self) -> usize {
                     ask!(self, own => own.n_columns())
+                }
+
+                fn given_columns(&self) -> Vec<usize> {
+                    ask!(self, own => own.given_columns())
                 }
 
                 fn n_statistics(&self) -> usize {
@@ -190,12 +195,14 @@ macro_rules! delegate {
                 }
             }
 
-            fn narrow<'a, C: Variant>(tallies: &[Tally<'a, AnyComponent>]) -> Option<Vec<Tally<'a, C>>> {
-                tallies.iter().map(|tally| Some(Tally { component: C::of(tally.component)?, count: tally.count, sums: tally.sums })).collect()
+            fn narrow<'a, C: Variant>(tally: &Tally<'a, AnyComponent>) -> Result<Tally<'a, C>, Degenerate> {
+                let component = C::of(tally.component).ok_or(Degenerate(OTHER_FAMILY))?;
+                Ok(Tally { component, count: tally.count, sums: tally.sums })
             }
 
             const OTHER_FAMILY: &str = "the components are of another family";
 
+            #[deny(clippy::missing_trait_methods, reason = "a wrapper must pass on every method")]
             impl Family for AnyFamily {
                 type Component = AnyComponent;
 
@@ -216,9 +223,17 @@ macro_rules! delegate {
                     ask_family!(self, own => own.coordinates(columns, row, out))
                 }
 
+                fn reestimate(&self, tally: &Tally<AnyComponent>) -> Result<AnyComponent, Degenerate> {
+                    ask_family!(self, own => own.reestimate(&narrow(tally)?).map(Variant::any))
+                }
+
+                fn pools_statistics(&self) -> bool {
+                    ask_family!(self, own => own.pools_statistics())
+                }
+
                 fn maximize(&self, tallies: &[Tally<AnyComponent>], fixed: &Fixed) -> Result<Vec<AnyComponent>, Degenerate> {
                     ask_family!(self, own => {
-                        let components = own.maximize(&narrow(tallies).ok_or(Degenerate(OTHER_FAMILY))?, fixed)?;
+                        let components = own.maximize(&tallies.iter().map(narrow).collect::<Result<Vec<_>, _>>()?, fixed)?;
                         Ok(components.into_iter().map(Variant::any).collect())
                     })
                 }

@@ -1,4 +1,4 @@
-//! The Gaussian family: what it refuses, its M-step, and which components it distrusts.
+//! The Gaussian family: what it refuses, and which components it distrusts.
 
 use std::borrow::Cow;
 use std::f64::consts::TAU;
@@ -8,15 +8,11 @@ use em_core::{
     ColumnSummary, Degenerate, Error, Family, Fixed, Flaw, MixtureComponent, Notice, Overview, Result,
     Summary, Tally,
 };
-use nalgebra::DMatrix;
 
-use crate::bound::{Bound, Spread, TOUCHING};
 use crate::columns::{Columns, least_variances, smallest_variance};
-use crate::estimate::Step;
-use crate::normal::SINGULAR;
+use crate::prepared::{HELD_SHARE, Prepared};
 use crate::prior::Prior;
 use crate::structure::Part;
-use crate::sums::Moments;
 use crate::{Covariance, Normal, Structure};
 
 /// The most entries in all the covariance matrices of a mixture: 2 GiB of them.
@@ -24,9 +20,6 @@ const MOST_ENTRIES: usize = 1 << 28;
 
 /// So few rows may share a value by chance, and gain from it what the bound allows.
 const CHANCE_TIES: f64 = 8.0;
-
-/// A matrix at the bound is held in the columns that come within this ratio of the nearest to it.
-const HELD_SHARE: f64 = 4.0;
 
 /// A column is thin if the others leave less than this share of its variance; or its root, in a
 /// component that is held across several columns.
@@ -49,19 +42,6 @@ pub struct Gaussian {
     structure: Structure,
     wants_prior: bool,
     prepared: Option<Arc<Prepared>>,
-}
-
-/// What the family has learnt of the data.
-#[derive(Clone, Debug)]
-struct Prepared {
-    /// The simplest structure that is the same model.
-    structure: Structure,
-    columns: Columns,
-    bound: Bound,
-    prior: Option<Prior>,
-    epsilon: f64,
-    /// The most rows that are too few for a component, and for one that is held at the bound.
-    handful: [f64; 2],
 }
 
 impl Gaussian {
@@ -102,18 +82,10 @@ impl Gaussian {
     }
 
     fn prepared(&self, d: usize) -> Cow<'_, Prepared> {
-        let plain = || {
-            let columns = Columns::plain(d);
-            Prepared {
-                structure: self.structure,
-                bound: columns.bound(0.0),
-                columns,
-                prior: None,
-                epsilon: 0.0,
-                handful: [f64::MIN; 2],
-            }
-        };
-        self.prepared.as_deref().map_or_else(|| Cow::Owned(plain()), Cow::Borrowed)
+        match &self.prepared {
+            Some(prepared) => Cow::Borrowed(prepared),
+            None => Cow::Owned(Prepared::plain(self.structure, d)),
+        }
     }
 
     /// The M-step of a scale mixture of Gaussians, such as Student's t: each component's `masses`
@@ -124,77 +96,7 @@ impl Gaussian {
         masses: &[f64],
         fixed: &Fixed,
     ) -> Result<Vec<Normal>, Degenerate> {
-        let (d, full) = (tallies[0].component.n_columns(), self.structure.has_correlations());
-        let prepared = self.prepared(d);
-        let Prepared { structure, columns, bound, prior, epsilon, .. } = &*prepared;
-        let (mut means, mut scatters, mut counts, mut places) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (j, (tally, &mass)) in tallies.iter().zip(masses).enumerate() {
-            let mass = (tally.count > 0.0 && !fixed.holds("mean", j)).then_some(mass);
-            let mut moments = match mass {
-                Some(mass) => Moments::new(tally.component, mass, tally.sums, full, Some(*epsilon)),
-                None => Moments::about_own_mean(tally.component, tally.sums, full),
-            };
-            moments.scatter = columns.restrict(moments.scatter, full);
-            if let Some(prior) = prior {
-                prior.update(&mut moments, columns, mass);
-            }
-            let count = tally.count + prior.as_ref().map_or(0.0, |prior| prior.rows);
-            if count > 0.0 && !fixed.holds("covariance", j) {
-                scatters.push(moments.scatter);
-                counts.push(count);
-                places.push(j);
-            }
-            means.push(moments.mean);
-        }
-
-        let previous = |at: usize| {
-            let covariance = &tallies[places[at]].component.covariance;
-            columns.restrict(
-                if full {
-                    covariance.to_matrix(d)
-                } else {
-                    DMatrix::from_fn(d, 1, |i, _| covariance.get(i, i))
-                },
-                full,
-            )
-        };
-        let idle = places.is_empty() || columns.free.is_empty();
-        let estimates = if idle {
-            scatters
-        } else {
-            Step { structure: *structure, counts: &counts, previous: &previous }
-                .estimate(scatters, bound)
-                .ok_or(SINGULAR)?
-        };
-        let mut estimates = places.iter().zip(estimates).peekable();
-        let is_pooled = self.structure.shape == Part::Identity
-            || (self.structure == Structure::TIED && places.len() == tallies.len());
-        let build = |(j, (tally, mean)): (usize, (&Tally<Normal>, Vec<f64>))| {
-            let Some((_, estimate)) = estimates.next_if(|(place, _)| **place == j) else {
-                return Normal::factor(mean, tally.component.covariance.clone()).map_err(|_| SINGULAR);
-            };
-            let is_held = !columns.free.is_empty() && !bound.is_cleared_by(&estimate);
-            let floors: Vec<f64> =
-                (0..estimate.nrows()).filter(|_| is_held).map(|i| bound.under(&estimate, i)).collect();
-            let mut normal =
-                Normal::factor(mean, self.covariance(columns, estimate)).map_err(|_| SINGULAR)?;
-            normal.held = held_columns(&normal, &columns.free, &floors);
-            normal.is_pooled = is_pooled;
-            Ok(normal)
-        };
-        tallies.iter().zip(means).enumerate().map(build).collect()
-    }
-
-    /// The covariance of all columns, from an estimate for the free ones.
-    fn covariance(&self, columns: &Columns, estimate: Spread) -> Covariance {
-        match self.structure.has_correlations() {
-            true => Covariance::Full(columns.extend(estimate, true)),
-            false if self.structure.shape == Part::Identity && columns.all_free() => {
-                Covariance::Spherical(estimate[0])
-            }
-            false => Covariance::Diagonal(columns.extend(estimate, false).data.into()),
-        }
+        self.prepared(tallies[0].component.n_columns()).maximize(tallies, masses, fixed)
     }
 
     fn check_size(&self, k: usize, d: usize) -> Result<()> {
@@ -231,19 +133,6 @@ impl Gaussian {
         };
         Err(Error::TooFewRows { rows, columns: d, needed, what, remedy })
     }
-}
-
-/// The `free` columns that come nearest to their `floors`, given the others.
-fn held_columns(normal: &Normal, free: &[usize], floors: &[f64]) -> Vec<usize> {
-    let shares: Vec<f64> = free
-        .iter()
-        .zip(floors)
-        .map(|(&column, floor)| floor / normal.residual_variance(column, free))
-        .collect();
-    // A direction at the bound spreads a share of 1 over the columns that it crosses.
-    let least = shares.iter().copied().fold(0.0, f64::max)
-        / if normal.covariance.is_full() { HELD_SHARE } else { TOUCHING };
-    free.iter().zip(shares).filter(|&(_, share)| share >= least).map(|(&column, _)| column).collect()
 }
 
 /// The most rows that are too few for a component of `d` columns, and for one at the bound. Its own
@@ -299,12 +188,14 @@ impl Family for Gaussian {
         let handful = handful(structure, columns.free.len(), summary.n() / k as f64, self.wants_prior);
         let (notices, epsilon) = (columns.notices(), summary.epsilon);
         self.prepared = Some(Arc::new(Prepared {
+            asked: self.structure,
             structure,
             bound: columns.bound(epsilon),
             columns,
             prior,
             epsilon,
             handful,
+            is_all_estimated: estimated == k,
         }));
         Ok(notices)
     }
@@ -314,9 +205,7 @@ impl Family for Gaussian {
         let d = normal.n_columns();
         let covariance = match (&normal.covariance, self.structure.has_correlations()) {
             (Covariance::Full(_), true) | (Covariance::Spherical(_) | Covariance::Diagonal(_), false) => {
-                let mut normal = normal.clone();
-                normal.is_pooled = false;
-                return Ok(normal);
+                return Ok(normal.clone());
             }
             (diagonal, true) => {
                 self.check_size(1, d)?;
@@ -344,6 +233,12 @@ impl Family for Gaussian {
 
     fn maximize(&self, tallies: &[Tally<Normal>], fixed: &Fixed) -> Result<Vec<Normal>, Degenerate> {
         self.maximize_scaled(tallies, &tallies.iter().map(|tally| tally.count).collect::<Vec<_>>(), fixed)
+    }
+
+    /// A sphere takes the total over its columns, and a tied matrix that over all components.
+    fn pools_statistics(&self) -> bool {
+        let is_all_estimated = self.prepared.as_ref().is_some_and(|prepared| prepared.is_all_estimated);
+        self.structure.shape == Part::Identity || (self.structure == Structure::TIED && is_all_estimated)
     }
 
     fn n_parameters(&self, components: &[&Normal], fixed: &Fixed) -> usize {

@@ -26,6 +26,7 @@ mod kernels;
 mod marginal;
 mod missing;
 mod normal;
+mod prepared;
 mod prior;
 mod sample;
 mod structure;

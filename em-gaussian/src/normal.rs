@@ -41,9 +41,6 @@ pub struct Normal {
     pub(crate) whitening: DMatrix<f64>,
     /// The columns in which its family's M-step held it at the bound.
     pub(crate) held: Vec<usize>,
-    /// Whether its family's M-step reads only a total of the second moments: over the columns of a
-    /// spherical covariance, or over the components that share a full one.
-    pub(crate) is_pooled: bool,
     inverse: OnceLock<Box<DMatrix<f64>>>,
     /// What [`Sample`](em_core::Sample) needs.
     pub(crate) root: OnceLock<Box<Root>>,
@@ -108,13 +105,12 @@ impl Normal {
         &self.covariance
     }
 
-    /// Factors a covariance of the right size, or gives the parts back.
-    pub(crate) fn factor(mean: Vec<f64>, covariance: Covariance) -> Result<Self, (Vec<f64>, Covariance)> {
+    /// Factors a covariance of the right size.
+    pub(crate) fn factor(mean: Vec<f64>, covariance: Covariance) -> Result<Self, Degenerate> {
         let d = mean.len();
         let (precision, whitening, log_determinant): (Vec<f64>, _, f64) = match &covariance {
             Covariance::Full(matrix) => {
-                let Some(cholesky) = matrix.clone().cholesky() else { return Err((mean, covariance)) };
-                let mut whitening = cholesky.unpack();
+                let mut whitening = matrix.clone().cholesky().ok_or(SINGULAR)?.unpack();
                 let log_determinant = 2.0 * log_product((0..d).map(|i| whitening[(i, i)]));
                 invert_lower(whitening.as_mut_slice(), d);
                 (kernels::pack_whitening(&whitening), whitening, log_determinant)
@@ -125,7 +121,7 @@ impl Normal {
             }
         };
         if !log_determinant.is_finite() || !precision.iter().chain(&mean).all(|value| value.is_finite()) {
-            return Err((mean, covariance));
+            return Err(SINGULAR);
         }
         Ok(Self {
             mean: mean.into(),
@@ -134,7 +130,6 @@ impl Normal {
             log_peak: -0.5 * (d as f64 * TAU.ln() + log_determinant),
             whitening,
             held: Vec::new(),
-            is_pooled: false,
             inverse: OnceLock::new(),
             root: OnceLock::new(),
         })
@@ -191,7 +186,7 @@ impl Normal {
             Covariance::Diagonal(_) => Covariance::Diagonal((scatter / count).data.into()),
             Covariance::Full(_) => Covariance::Full(scatter / count),
         };
-        Self::factor(mean, covariance).map_err(|_| SINGULAR)
+        Self::factor(mean, covariance)
     }
 
     /// [`accumulate`](MixtureComponent::accumulate) for a scale mixture of Gaussians, such as

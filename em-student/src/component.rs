@@ -244,8 +244,8 @@ impl Sample for Student {
         self.normal.sample(random, row)?;
         let chi_squared = rand_distr::ChiSquared::new(self.df)
             .map_err(|error| Error::parameter("df", error.to_string()))?;
-        let stretch = (self.df / random.sample(chi_squared)).sqrt();
-        row.iter_mut().zip(self.mean()).for_each(|(x, mean)| *x = mean + stretch * (*x - mean));
+        let scale = (self.df / random.sample(chi_squared)).sqrt();
+        row.iter_mut().zip(self.mean()).for_each(|(x, mean)| *x = mean + scale * (*x - mean));
         Ok(())
     }
 }

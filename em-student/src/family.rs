@@ -42,6 +42,7 @@ fn normals<'a>(components: &[&'a Student]) -> Vec<&'a Normal> {
     components.iter().map(|student| &student.normal).collect()
 }
 
+#[deny(clippy::missing_trait_methods, reason = "a wrapper must pass on every method")]
 impl Family for StudentT {
     type Component = Student;
 
@@ -68,6 +69,21 @@ impl Family for StudentT {
 
     fn coordinates(&self, columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
         self.gaussian.coordinates(columns, row, out);
+    }
+
+    fn reestimate(&self, tally: &Tally<Student>) -> Result<Student, Degenerate> {
+        Ok(self.maximize(&[Tally { ..*tally }], &Fixed::default())?.remove(0))
+    }
+
+    /// Its kernel has no shorter way.
+    fn pools_statistics(&self) -> bool {
+        false
+    }
+
+    fn edit_events(&self, _student: &Student, _sums: &mut [f64], _edit: fn(&mut f64)) {}
+
+    fn n_outcomes(&self, student: &Student) -> f64 {
+        self.gaussian.n_outcomes(&student.normal)
     }
 
     fn maximize(&self, tallies: &[Tally<Student>], fixed: &Fixed) -> Result<Vec<Student>, Degenerate> {

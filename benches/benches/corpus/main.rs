@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use em_core::{Em, Rows, Start};
 
-use sets::{KINDS, Set};
+use sets::{SCENARIOS, Set};
 
 /// How far below EM from the truth a fit may end, for each row.
 const SLACK: f64 = 1e-3;
@@ -37,14 +37,20 @@ fn main() -> Result<(), Box<dyn Error>> {
     let chosen: Vec<String> = words.collect();
 
     let mut all = Totals::default();
-    for kind in KINDS.iter().filter(|kind| chosen.is_empty() || chosen.iter().any(|name| name == kind.name)) {
+    for kind in
+        SCENARIOS.iter().filter(|kind| chosen.is_empty() || chosen.iter().any(|name| name == kind.name))
+    {
         let mut own = Totals::default();
         for seed in first..first + count {
             let Set { family, truth, cells, about } = kind.generate(seed)?;
             let (rows, em) =
                 (Rows::row_major(&cells, truth.n_columns()), Em::new(family, truth.k()).seed(seed));
             let began = Instant::now();
-            let found = em.fit(rows)?.report;
+            let found = match em.fit(rows) {
+                // Rounding may leave a set with fewer distinct rows than groups.
+                Err(em_core::Error::TooFewDistinctRows { .. }) => continue,
+                fit => fit?.report,
+            };
             let seconds = began.elapsed().as_secs_f64();
             let target = em.start(Start::Model(truth)).fit(rows)?.report;
             // The search is meant to pass over a maximum that rests on a handful of rows.

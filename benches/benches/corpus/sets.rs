@@ -11,7 +11,7 @@ use nalgebra::DMatrix;
 use serde_json::{Value, json};
 
 /// A recipe for sets. Each set draws its sizes from these ranges.
-pub struct Kind {
+pub struct Scenario {
     pub name: &'static str,
     family: &'static str,
     rows: RangeInclusive<usize>,
@@ -48,12 +48,12 @@ const fn kind(
     [rows, columns, components]: [RangeInclusive<usize>; 3],
     gap: RangeInclusive<f64>,
     twist: Twist,
-) -> Kind {
-    Kind { name, family, rows, columns, components, gap, twist }
+) -> Scenario {
+    Scenario { name, family, rows, columns, components, gap, twist }
 }
 
 /// The search takes a sample of those kinds whose names begin with `large`.
-pub const KINDS: &[Kind] = &[
+pub const SCENARIOS: &[Scenario] = &[
     kind("ellipses", "gaussian", [500..=4000, 1..=8, 2..=8], 3.0..=7.0, Plain),
     kind("structures", "gaussian", [300..=2000, 2..=6, 2..=6], 3.0..=7.0, AnyStructure),
     kind("rounded", "gaussian", [300..=2000, 1..=5, 2..=5], 3.0..=7.0, Rounded),
@@ -88,7 +88,7 @@ pub struct Set {
     pub about: String,
 }
 
-impl Kind {
+impl Scenario {
     pub fn generate(&self, seed: u64) -> Result<Set> {
         let random = &mut stream(seed, self.name.bytes().map(u64::from).sum());
         let [n, d, k] =

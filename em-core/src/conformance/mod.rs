@@ -26,8 +26,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::sums::Bench;
+use crate::component::{MixtureComponent, Sample};
+use crate::data::BLOCK_ROWS;
+use crate::family::Family;
+use crate::mixture::{Mixture, Samples};
 use crate::random::stream;
-use crate::{BLOCK_ROWS, Family, Mixture, MixtureComponent, Sample, Samples};
 
 /// Nothing, or what was seen to go wrong.
 type Verdict<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -131,11 +134,18 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
 
     /// [`new`](Self::new) for components that are never saved.
     pub fn without_serde(family: Fam, truth: Mixture<Fam::Component>) -> Self {
-        Self { family, truth, reload: None, given: Vec::new(), laws: Law::ALL.into(), seed: 0 }
+        Self {
+            family,
+            given: truth.components()[0].given_columns(),
+            truth,
+            reload: None,
+            laws: Law::ALL.into(),
+            seed: 0,
+        }
     }
 
-    /// Names the columns that the density is conditional on, such as predictors. The sampler must
-    /// draw them too, alike in every component.
+    /// Names the columns that the density is conditional on, in place of the component's
+    /// [own](MixtureComponent::given_columns). The sampler must draw them too, alike in every component.
     pub fn given(self, columns: impl IntoIterator<Item = usize>) -> Self {
         Self { given: columns.into_iter().collect(), ..self }
     }
@@ -212,7 +222,7 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
         for column in (0..width).filter(|column| first.handles_missing() && !self.given.contains(column)) {
             let mut row = rows.cells[..width].to_vec();
             row[column] = f64::NAN;
-            if !matches!(self.truth.score_row(&row), Err(crate::Error::Cell { .. })) {
+            if !matches!(self.truth.score_row(&row), Err(crate::error::Error::Cell { .. })) {
                 optional.push(column);
             }
         }

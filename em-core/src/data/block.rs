@@ -4,7 +4,8 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::{Error, Real, Result};
+use crate::error::{Error, Result};
+use crate::simd::Real;
 
 /// The most rows in a [`Block`].
 pub const BLOCK_ROWS: usize = 256;

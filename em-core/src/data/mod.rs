@@ -2,6 +2,7 @@
 
 mod block;
 mod dataset;
+pub(crate) mod parallel;
 mod rounding;
 mod rows;
 mod summary;

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Dataset, Summary};
-use crate::Real;
+use crate::simd::Real;
 
 /// A rounding is measured on so many cells, but on no fewer rows than it takes for neighbouring
 /// values to show, and on no more than sort in a millisecond.
@@ -48,7 +48,7 @@ impl Summary {
     pub(crate) fn measure_rounding<F: Real>(&mut self, sample: &Dataset<F>) {
         let columns =
             self.columns.par_iter_mut().enumerate().with_min_len(LEAST_ROWS / sample.n_rows().max(1) + 1);
-        columns.filter(|(_, column)| !column.is_constant()).for_each(|(index, column)| {
+        columns.filter(|(_, column)| column.varies()).for_each(|(index, column)| {
             let cells = (0..sample.n_rows()).map(|row| (sample.cell(row, index), sample.weight(row)));
             let cells = cells.filter(|cell| !cell.0.is_nan()).chain([(column.min, 0.0), (column.max, 0.0)]);
             column.rounding = finer(column.rounding, rounding(&distinct(cells.collect())));

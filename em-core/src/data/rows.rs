@@ -2,8 +2,8 @@
 
 use nalgebra::{Dim, IsContiguous, Matrix, RawStorage, Scalar};
 
-use crate::error::same_length;
-use crate::{Error, Real, Result};
+use crate::error::{Error, Result, same_length};
+use crate::simd::Real;
 
 /// The rows that are packed together. A block has a whole number of them.
 const TILE: usize = 8;
@@ -25,7 +25,7 @@ const WHOLE: f64 = 1e-12;
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Rows<'a, F> {
-    cells: Cells<'a, F>,
+    cells: Storage<'a, F>,
     n_rows: usize,
     n_columns: usize,
     pub(crate) weights: Option<&'a [f64]>,
@@ -34,25 +34,25 @@ pub struct Rows<'a, F> {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Cells<'a, F> {
+enum Storage<'a, F> {
     ByRow(&'a [F]),
     ByColumn(&'a [F]),
     Nested(&'a [Vec<F>]),
 }
 
 impl<'a, F: Real> Rows<'a, F> {
-    fn new(cells: Cells<'a, F>, n_rows: usize, n_columns: usize) -> Self {
+    fn new(cells: Storage<'a, F>, n_rows: usize, n_columns: usize) -> Self {
         Self { cells, n_rows, n_columns, weights: None, is_relative: false, labels: None }
     }
 
     /// Cells stored one row after another.
     pub fn row_major(cells: &'a [F], n_columns: usize) -> Self {
-        Self::new(Cells::ByRow(cells), cells.len() / n_columns.max(1), n_columns)
+        Self::new(Storage::ByRow(cells), cells.len() / n_columns.max(1), n_columns)
     }
 
     /// Cells stored one column after another.
     pub fn column_major(cells: &'a [F], n_columns: usize) -> Self {
-        Self::new(Cells::ByColumn(cells), cells.len() / n_columns.max(1), n_columns)
+        Self::new(Storage::ByColumn(cells), cells.len() / n_columns.max(1), n_columns)
     }
 
     /// Makes each row count that many times: a weight of 3 equals three rows, and 0 equals none.
@@ -100,14 +100,14 @@ impl<'a, F: Real> Rows<'a, F> {
     pub(crate) fn check_shape(&self) -> Result<()> {
         let (row, expected) = (self.n_rows, self.n_columns);
         match self.cells {
-            Cells::Nested([]) => return Ok(()),
+            Storage::Nested([]) => return Ok(()),
             _ if expected == 0 => return Err(Error::NoColumns),
-            Cells::Nested(rows) => {
+            Storage::Nested(rows) => {
                 if let Some(row) = rows.iter().position(|row| row.len() != expected) {
                     return Err(Error::RaggedRow { row, found: rows[row].len(), expected });
                 }
             }
-            Cells::ByRow(cells) | Cells::ByColumn(cells) if cells.len() % expected != 0 => {
+            Storage::ByRow(cells) | Storage::ByColumn(cells) if cells.len() % expected != 0 => {
                 return Err(Error::RaggedRow { row, found: cells.len() % expected, expected });
             }
             _ => {}
@@ -124,9 +124,9 @@ impl<'a, F: Real> Rows<'a, F> {
     #[inline(always)]
     pub(crate) fn cell(&self, row: usize, column: usize) -> F {
         match self.cells {
-            Cells::ByRow(cells) => cells[row * self.n_columns + column],
-            Cells::ByColumn(cells) => cells[column * self.n_rows + row],
-            Cells::Nested(rows) => rows[row][column],
+            Storage::ByRow(cells) => cells[row * self.n_columns + column],
+            Storage::ByColumn(cells) => cells[column * self.n_rows + row],
+            Storage::Nested(rows) => rows[row][column],
         }
     }
 
@@ -141,9 +141,9 @@ impl<'a, F: Real> Rows<'a, F> {
                 block[column * len + first..][..TILE].copy_from_slice(&cells)
             };
             let lines = match self.cells {
-                Cells::ByRow(cells) => rows.map(|row| &cells[row * d..][..d]),
-                Cells::Nested(cells) => rows.map(|row| &cells[row][..d]),
-                Cells::ByColumn(cells) => {
+                Storage::ByRow(cells) => rows.map(|row| &cells[row * d..][..d]),
+                Storage::Nested(cells) => rows.map(|row| &cells[row][..d]),
+                Storage::ByColumn(cells) => {
                     (0..d)
                         .for_each(|column| write(column, rows.map(|row| cells[column * self.n_rows + row])));
                     continue;
@@ -196,6 +196,6 @@ macro_rules! rows_from {
 }
 
 rows_from!([F: Real, const D: usize] [F; D] => F, |rows| Self::row_major(rows.as_flattened(), D));
-rows_from!([F: Real] Vec<F> => F, |rows| Self::new(Cells::Nested(rows), rows.len(), rows.first().map_or(0, Vec::len)));
+rows_from!([F: Real] Vec<F> => F, |rows| Self::new(Storage::Nested(rows), rows.len(), rows.first().map_or(0, Vec::len)));
 rows_from!([] f64 => f64, |values| Self::row_major(values, 1));
 rows_from!([] f32 => f32, |values| Self::row_major(values, 1));

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Dataset;
 use super::rounding::{are_one, finer};
-use crate::Real;
-use crate::parallel::reduce;
+use crate::data::parallel::reduce;
 use crate::random::mix;
+use crate::simd::Real;
 
 /// The weighted moments and the range of one column's observed cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,10 @@ pub struct ColumnSummary {
     /// family. It is 0 until then, and in a constant column.
     #[serde(default)]
     pub rounding: f64,
+    /// Whether the column is [given](crate::MixtureComponent::given_columns), and not modelled. A fit
+    /// marks that before it prepares its family.
+    #[serde(default)]
+    pub is_given: bool,
 }
 
 impl ColumnSummary {
@@ -59,7 +63,7 @@ impl ColumnSummary {
             min,
             max,
             missing,
-            rounding: 0.0,
+            ..Self::default()
         }
     }
 
@@ -77,7 +81,13 @@ impl ColumnSummary {
             max: self.max.max(other.max),
             missing,
             rounding: finer(self.rounding, other.rounding),
+            is_given: self.is_given,
         }
+    }
+
+    /// Whether the column is modelled and has more than one value.
+    pub(crate) fn varies(&self) -> bool {
+        !self.is_given && !self.is_constant()
     }
 
     /// Whether every observed cell has the same value, but for errors of floating point.
@@ -162,9 +172,9 @@ impl Summary {
         Self { columns: self.columns[columns].to_vec(), ..self.clone() }
     }
 
-    /// The number of missing cells.
+    /// The number of missing cells in the modelled columns.
     pub fn missing(&self) -> usize {
-        self.columns.iter().map(|column| column.missing).sum()
+        self.columns.iter().filter(|column| !column.is_given).map(|column| column.missing).sum()
     }
 
     /// The weight that counts as one observation: the mean of relative weights, and otherwise 1.

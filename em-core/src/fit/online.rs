@@ -2,10 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Em, Fit, Problem, Start, Survey};
-use crate::data::LEAST_ROWS;
-use crate::source::Metered;
-use crate::{Dataset, Draw, Family, Mixture, MixtureComponent, Real, Result, Rows, Statistics, Summary};
+use super::Fit;
+use crate::component::{MixtureComponent, rebase};
+use crate::data::{Dataset, LEAST_ROWS, Rows, Summary};
+use crate::error::Result;
+use crate::family::Family;
+use crate::mixture::Mixture;
+use crate::pass::Statistics;
+use crate::problem::{Problem, Subsample};
+use crate::settings::{Em, Start};
+use crate::simd::Real;
+use crate::source::Draw;
 
 /// How slowly old batches are forgotten. Above ½, the estimate converges (Cappé and Moulines 2009).
 const DECAY: f64 = 0.7;
@@ -84,7 +91,7 @@ impl<Fam: Family> Online<Fam> {
 
         // The first rows may not show how finely a column is rounded, or that it varies at all.
         let is_unmeasured = old.summary.rows < LEAST_ROWS
-            || summary.columns.iter().any(|column| column.rounding == 0.0 && !column.is_constant());
+            || summary.columns.iter().any(|column| column.rounding == 0.0 && column.varies());
         if is_unmeasured {
             summary.measure_rounding(batch);
         }
@@ -92,14 +99,14 @@ impl<Fam: Family> Online<Fam> {
             Some(problem) => problem,
             None => {
                 let draw = Draw::<Fam::Component> { rate: f64::INFINITY, seed: 0, surprising: None };
-                let sample = Metered::new(batch, summary.unit()).draw(draw)?;
-                let survey = Survey { summary: summary.clone(), sample, rate: f64::INFINITY };
-                Problem::new(&self.em.clone().start(Start::Model(old.mixture.clone())), survey.into())?
+                let subsample = Subsample { rate: draw.rate, rows: draw.take_from(batch, summary.unit())? };
+                let em = self.em.clone().start(Start::Model(old.mixture.clone()));
+                Problem::new(&em, summary.clone().into(), subsample)?
             }
         };
         let problem = self.problem.insert(problem);
         let mixture = problem.m_step(&old.mixture, &running.clone().scaled(summary.n()))?;
-        running.rebase(&old.mixture.components, &mixture.components);
+        rebase(&mut running, &old.mixture.components, &mixture.components);
         let n_parameters = problem.n_parameters(&mixture);
         Ok(OnlineState { mixture: mixture.with_n_parameters(n_parameters), summary, statistics: running })
     }

@@ -1,11 +1,13 @@
 //! What a fit tells its caller.
 
-use std::fmt;
-use std::ops::ControlFlow;
-
 use serde::Serialize;
 
-use crate::{Mixture, Notice, Score, Statistics, Summary};
+use crate::data::Summary;
+use crate::driver::Stop;
+use crate::family::Notice;
+use crate::mixture::Mixture;
+use crate::pass::Statistics;
+use crate::source::Score;
 
 /// A fitted mixture and the account of how it was found.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,40 +49,12 @@ pub struct Report {
 impl Report {
     /// Whether a convergence test was met.
     pub fn converged(&self) -> bool {
-        matches!(self.stop, Stop::Converged | Stop::ParametersSettled)
+        self.stop.is_convergence()
     }
 
     /// Whether no component has a [`Flaw`](crate::Flaw).
     pub fn is_regular(&self) -> bool {
         !self.notices.iter().any(|notice| matches!(notice, Notice::Flawed { .. }))
-    }
-}
-
-/// Why a fit stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Stop {
-    /// The projected remaining gain fell below the tolerance.
-    Converged,
-    /// The change in the parameters fell below its tolerance.
-    ParametersSettled,
-    /// The passes ran out.
-    PassLimit,
-    /// The steps that were asked for were taken.
-    Steps,
-    /// The observer stopped it.
-    Interrupted,
-}
-
-impl fmt::Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Converged => "converged",
-            Self::ParametersSettled => "converged: the parameters settled",
-            Self::PassLimit => "not converged: the pass limit was reached",
-            Self::Steps => "stopped after the steps asked for",
-            Self::Interrupted => "not converged: interrupted",
-        })
     }
 }
 
@@ -95,28 +69,4 @@ pub struct Maximum {
     pub times: usize,
     /// Whether no component has a [`Flaw`](crate::Flaw).
     pub regular: bool,
-}
-
-/// Watches a fit on the caller's thread, and may stop it.
-pub type Observer<'a, C> = dyn FnMut(&Progress<C>) -> ControlFlow<()> + 'a;
-
-/// The state of a fit under way.
-pub struct Progress<'a, C> {
-    /// What is being done.
-    pub stage: Stage,
-    /// The best mixture so far.
-    pub mixture: &'a Mixture<C>,
-    /// Its objective; during the search, an estimate from the sample.
-    pub objective: f64,
-}
-
-/// The part of a fit that is under way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    /// So many candidates of a model choice have been looked at.
-    Candidates(usize),
-    /// The search has tried so many starts and moves.
-    Search(usize),
-    /// The final run has taken so many iterations.
-    Iteration(usize),
 }

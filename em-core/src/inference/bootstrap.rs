@@ -4,13 +4,16 @@ use rand::RngExt;
 use rand_distr::Binomial;
 use serde::Serialize;
 
-use crate::fit::{Goal, Ranked};
+use crate::component::{MixtureComponent, Parameter};
+use crate::data::{Dataset, Rows, Summary};
+use crate::driver::{Driver, Goal, Ranked};
+use crate::error::Result;
+use crate::family::{Family, Fixed};
 use crate::matching::pair_off;
+use crate::mixture::Mixture;
 use crate::random::{Random, stream};
-use crate::source::Metered;
-use crate::{
-    Dataset, Em, Family, Fixed, Mixture, MixtureComponent, Parameter, Real, Result, Rows, Start, Summary,
-};
+use crate::settings::{Em, Start};
+use crate::simd::Real;
 
 /// The spread of a fit's parameters over resamples of its rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -48,16 +51,14 @@ impl<Fam: Family> Em<Fam> {
         let problem = Em { k: mixture.k(), steps: None, ..self.clone() }
             .start(Start::Model(mixture.clone()))
             .prepare(&data)?;
-        let summary = &problem.survey.summary;
+        let summary = &problem.summary;
         // A remaining gain of 10⁻³ is an error of 0.05 standard errors, which adds 0.1% to them.
-        let goal = Goal::rough(problem.final_goal().tolerance.max(1e-3), self.max_passes);
+        let goal = Goal::rough(Goal::of(&problem).tolerance.max(1e-3), self.max_passes);
         let refit = |replicate: usize| {
             let resample = resample(&data, summary, &mut stream(self.seed, replicate as u64));
-            let resample = Metered::new(&resample, summary.unit());
-            let mut run = problem.begin(mixture.clone(), &resample).ok()?;
-            problem.climb(&mut run, &resample, goal).ok()?;
+            let driver = Driver::new(&problem, &resample);
             // A resample repeats rows, and a component may collapse onto a few of them.
-            let Ranked { run, flaws, .. } = problem.rank(run, 1.0);
+            let Ranked { run, flaws, .. } = driver.rank(driver.climb_from(mixture.clone(), goal).ok()?);
             let is_held = |mixture: &Mixture<Fam::Component>, j: usize| {
                 !mixture.components[j].held_columns().is_empty()
             };

@@ -7,12 +7,17 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::Candidate;
-use crate::error::unless_failed;
-use crate::fit::{Goal, Ranked, Survey};
+use crate::data::Summary;
+use crate::driver::{Driver, Goal, Observer, Ranked, Stop};
+use crate::error::{Result, unless_failed};
+use crate::family::Family;
+use crate::fit::{Fit, conclude, solve};
+use crate::mixture::Mixture;
+use crate::problem::{Problem, Subsample};
 use crate::random::stream;
-use crate::search::{NO_START, Pace, Points, Race, STARTS, sampling_rate};
-use crate::source::Metered;
-use crate::{Em, Family, Fit, Mixture, Observer, Problem, Result, Source, Stop};
+use crate::search::{NO_START, Pace, Points, Race, STARTS};
+use crate::settings::Em;
+use crate::source::Source;
 
 /// The starts that the candidates of one k share: k-means, plain and decorrelated.
 const FRESH_STARTS: usize = 2;
@@ -51,10 +56,12 @@ pub(super) fn entries<Fam: Family>(
     em: &Em<Fam>,
     families: &[Fam],
     k: usize,
-    survey: &Arc<Survey>,
+    summary: &Arc<Summary>,
+    subsample: &Subsample,
 ) -> Vec<Entry<Fam>> {
-    let prepare =
-        |family: &Fam| Problem::new(&Em { k, family: family.clone(), ..em.clone() }, survey.clone());
+    let prepare = |family: &Fam| {
+        Problem::new(&Em { k, family: family.clone(), ..em.clone() }, summary.clone(), subsample.clone())
+    };
     let mut entries: Vec<Entry<Fam>> = Vec::new();
     for (family, problem) in families.par_iter().map(prepare).collect::<Vec<_>>().into_iter().enumerate() {
         let (problem, error) = match problem {
@@ -78,8 +85,8 @@ pub(super) fn screen<Fam: Family>(
     data: &dyn Source<Fam::Component>,
 ) -> Result<()> {
     let Some(lead) = entries.iter().rev().find_map(|entry| entry.problem.clone()) else { return Ok(()) };
-    let (k, sample) = (lead.em.k, &lead.survey.sample);
-    let points = Points::new(&lead, sample.clone(), lead.survey.thinning())?;
+    let (k, sample) = (lead.em.k, &lead.subsample.rows);
+    let points = Points::new(&lead, sample.clone(), lead.subsample.thinning())?;
     let race_all = |entries: &mut [Entry<Fam>], starts: &[Vec<usize>]| {
         entries.par_iter_mut().with_max_len(1).try_for_each(|entry| entry.race(&points, starts))
     };
@@ -165,7 +172,7 @@ impl<Fam: Family> Entry<Fam> {
     fn nests(&self, other: &Self) -> bool {
         let (own, theirs) = (&self.candidate, &other.candidate);
         let Some(problem) = &self.problem else { return false };
-        (theirs.k == own.k || (theirs.k < own.k && !problem.em.fixed.holds_weights()))
+        (theirs.k == own.k || (theirs.k < own.k && !problem.mixing.is_constrained()))
             && (theirs.family == own.family || self.contains(other))
     }
 
@@ -173,22 +180,22 @@ impl<Fam: Family> Entry<Fam> {
     fn race(&mut self, points: &Points, starts: &[Vec<usize>]) -> Result<()> {
         let Some(problem) = &self.problem else { return Ok(()) };
         let tolerance = TOLERANCE[0] + TOLERANCE[1] * points.data.n_rows() as f64;
-        let sample = Metered::new(&points.data, 1.0);
+        let driver = Driver::on_sample(problem, &points.data, points.thinning);
         let pace = Pace { tolerance, sprint: SPRINT, stride: STRIDE, catch_up: 1.0 };
-        let mut race = Race::new(problem, &sample, points.thinning, pace);
+        let mut race = Race::new(&driver, pace);
         let before = self.screened.as_ref().map(Ranked::objective);
         race.ends.extend(self.screened.take());
-        race.enter(starts.iter().map(|groups| problem.begin_from(points, &sample, groups)).collect())?;
+        race.enter(starts.iter().map(|groups| points.begin(&driver, groups)).collect())?;
         self.screened = race.ends.into_iter().next();
         self.is_stale |= self.screened.as_ref().map(Ranked::objective) != before;
-        self.passes += if problem.survey.is_whole() { sample.passes() } else { 0 };
+        self.passes += if problem.subsample.is_whole() { driver.passes() } else { 0 };
         Ok(())
     }
 
     fn screened_bic(&self) -> Option<(f64, &Mixture<Fam::Component>)> {
         let (problem, best) =
             (self.problem.as_ref()?, self.screened.as_ref().filter(|best| best.flaws.is_empty())?);
-        let penalty = problem.n_parameters(&best.run.at.mixture) as f64 * problem.survey.summary.n().ln();
+        let penalty = problem.n_parameters(&best.run.at.mixture) as f64 * problem.summary.n().ln();
         Some((penalty - 2.0 * best.objective(), &best.run.at.mixture))
     }
 
@@ -199,8 +206,8 @@ impl<Fam: Family> Entry<Fam> {
         else {
             return Ok(());
         };
-        if problem.survey.is_whole() {
-            self.offer(Ok(rough_fit(problem, best.clone(), 0)), 0.0).map(drop)
+        if problem.subsample.is_whole() {
+            self.offer(Ok(rough_fit(&Driver::new(problem, data), best.clone())), 0.0).map(drop)
         } else {
             self.borrow(&best.run.at.mixture.clone(), data)
         }
@@ -213,10 +220,10 @@ impl<Fam: Family> Entry<Fam> {
         observer: &mut Observer<Fam::Component>,
     ) -> Result<()> {
         let Some(problem) = &self.problem else { return Ok(()) };
-        let (em, survey) = (&problem.em, &problem.survey);
-        let has_own_sample = sampling_rate(&survey.summary, &problem.broad, em.k, em.effort) == survey.rate;
+        let Problem { em, summary, subsample, broad, .. } = problem;
+        let has_own_sample = Subsample::rate_for(summary, broad, em.k, em.effort) == subsample.rate;
         let alone =
-            if has_own_sample { problem.solve(data, observer) } else { em.fit_observed(data, observer) };
+            if has_own_sample { solve(problem, data, observer) } else { em.fit_observed(data, observer) };
         let screened = std::mem::replace(&mut self.candidate.fit, Err(NO_START.into()));
         self.candidate.searched = true;
         self.offer(alone, 0.0)?;
@@ -240,16 +247,16 @@ impl<Fam: Family> Entry<Fam> {
     /// Climbs from `start`: to convergence if the entry has had the whole search, or else a few steps.
     fn borrow(&mut self, start: &Mixture<Fam::Component>, data: &dyn Source<Fam::Component>) -> Result<()> {
         let Some(problem) = &self.problem else { return Ok(()) };
-        let (data, searched) = (Metered::new(data, problem.survey.summary.unit()), self.candidate.searched);
-        let fit = problem.begin(problem.adopt(start)?, &data).and_then(|mut run| {
+        let (driver, searched) = (Driver::new(problem, data), self.candidate.searched);
+        let fit = driver.begin(problem.adopt(start)?).and_then(|mut run| {
             if searched {
-                problem.converge(&mut run, &data, &mut |_| ControlFlow::Continue(()))?;
-                return Ok(problem.conclude(vec![problem.rank(run, 1.0)], data.passes()));
+                driver.converge(&mut run, &mut |_| ControlFlow::Continue(()))?;
+                return Ok(conclude(&driver, vec![driver.rank(run)]));
             }
-            problem.climb(&mut run, &data, Goal::rough(problem.survey.thinning(), ROUGH_STEPS))?;
-            Ok(rough_fit(problem, problem.rank(run, 1.0), data.passes()))
+            let run = driver.climb(run, Goal::rough(problem.subsample.thinning(), ROUGH_STEPS))?;
+            Ok(rough_fit(&driver, driver.rank(run)))
         });
-        let margin = if searched { AGREEMENT + problem.final_goal().tolerance } else { 0.0 };
+        let margin = if searched { AGREEMENT + Goal::of(problem).tolerance } else { 0.0 };
         self.candidate.borrowed |= self.offer(fit, margin)? && searched;
         Ok(())
     }
@@ -277,13 +284,9 @@ impl<Fam: Family> Entry<Fam> {
 }
 
 /// The fit of a run whose tolerance was too loose to call it converged.
-fn rough_fit<Fam: Family>(
-    problem: &Problem<Fam>,
-    mut end: Ranked<Fam::Component>,
-    passes: usize,
-) -> Fit<Fam::Component> {
-    if !end.run.outlook.is_within(problem.final_goal().tolerance) {
+fn rough_fit<Fam: Family>(driver: &Driver<Fam>, mut end: Ranked<Fam::Component>) -> Fit<Fam::Component> {
+    if !end.run.outlook.is_within(Goal::of(driver.problem).tolerance) {
         end.run.stop = Some(Stop::PassLimit);
     }
-    problem.conclude(vec![end], passes)
+    conclude(driver, vec![end])
 }

@@ -11,7 +11,9 @@ pub use select::{Candidate, Select, Selection};
 
 use rayon::prelude::*;
 
-use crate::{Degenerate, Em, Error, Family, Result};
+use crate::error::{Degenerate, Error, Result};
+use crate::family::Family;
+use crate::settings::Em;
 
 impl<Fam: Family> Em<Fam> {
     /// The results of so many numbered replicates, less those that fail.

@@ -2,8 +2,15 @@
 
 use serde::Serialize;
 
+use crate::component::Sample;
+use crate::data::{Dataset, Rows};
+use crate::error::{Error, Result};
+use crate::family::Family;
+use crate::mixture::Mixture;
 use crate::random::subseed;
-use crate::{Dataset, Em, Error, Family, Mixture, Real, Result, Rows, Sample, Source, Start};
+use crate::settings::{Em, Start};
+use crate::simd::Real;
+use crate::source::Source;
 
 /// A test of k components against k + 1.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -30,7 +37,7 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
     ) -> Result<RatioTest> {
         let data = Dataset::new(rows)?;
         let problem = self.prepare(&data)?;
-        let summary = &problem.survey.summary;
+        let summary = &problem.summary;
         let has_prior = self.concentration > 1.0 || problem.em.family.log_prior(&[&problem.broad]) != 0.0;
         let has_start = matches!(self.start, Start::Model(_) | Start::Memberships(_)) || self.steps.is_some();
         if summary.labelled + summary.missing() > 0

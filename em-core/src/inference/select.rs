@@ -4,17 +4,19 @@
 //! leaders then get the whole search, and no candidate is left below a model that is nested in it.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::candidates::{Entry, entries, restore_nesting, screen};
-use crate::error::check_k;
-use crate::fit::Survey;
-use crate::{
-    Criterion, Dataset, Em, Error, Family, Fit, Notice, Observer, Progress, Real, Result, Rows, Source,
-    Stage, Start, Stop,
-};
+use crate::data::{Dataset, Rows};
+use crate::driver::{Observer, Progress, Stage, Stop};
+use crate::error::{Error, Result, check_k};
+use crate::family::{Family, Notice};
+use crate::fit::Fit;
+use crate::problem::{Subsample, summarize_and_sample};
+use crate::settings::{Em, Start};
+use crate::simd::Real;
+use crate::source::{Criterion, Source};
 
 /// A criterion within this of the best is a near tie: the data barely tells the two apart.
 const NEAR_TIE: f64 = 2.0;
@@ -129,11 +131,11 @@ impl<Fam: Family> Select<Fam> {
         data: &dyn Source<Fam::Component>,
         observer: &mut Observer<Fam::Component>,
     ) -> Result<Selection<Fam::Component>> {
-        let survey = Arc::new(Survey::take(&self.widest()?, data)?);
+        let (summary, subsample) = summarize_and_sample(&self.widest()?, data)?;
         let (mut all, mut going) = (Vec::new(), true);
         for &k in &self.ks {
             if going {
-                let mut own = entries(&self.em, &self.families, k, &survey);
+                let mut own = entries(&self.em, &self.families, k, &summary, &subsample);
                 screen(&mut own, None, data)?;
                 all.append(&mut own);
                 going = self.show(&all, observer);
@@ -144,10 +146,10 @@ impl<Fam: Family> Select<Fam> {
         }
         while going {
             restore_nesting(&mut all, data)?;
-            let mut leaders = self.leaders(&mut all, &survey);
+            let mut leaders = self.leaders(&mut all, &subsample);
             if leaders.is_empty() {
                 break;
-            } else if survey.is_whole() {
+            } else if subsample.is_whole() {
                 leaders
                     .into_par_iter()
                     .try_for_each(|entry| entry.search(data, &mut |_| ControlFlow::Continue(())))?;
@@ -205,8 +207,8 @@ impl<Fam: Family> Select<Fam> {
     }
 
     /// The candidates that should have the whole search and have not had it, best first.
-    fn leaders<'a>(&self, all: &'a mut [Entry<Fam>], survey: &Survey) -> Vec<&'a mut Entry<Fam>> {
-        let few = self.families.len() == 1 && all.len() <= FEW_CANDIDATES && survey.is_whole();
+    fn leaders<'a>(&self, all: &'a mut [Entry<Fam>], subsample: &Subsample) -> Vec<&'a mut Entry<Fam>> {
+        let few = self.families.len() == 1 && all.len() <= FEW_CANDIDATES && subsample.is_whole();
         let places = ((LEADERS as f64 * self.em.effort).ceil() as usize).max(1);
         let mut sorted: Vec<_> = all.iter_mut().collect();
         sorted.sort_by(|a, b| self.compare(a, b));
@@ -214,8 +216,8 @@ impl<Fam: Family> Select<Fam> {
         let leads = |(place, entry): &(usize, &mut Entry<Fam>)| {
             let lag = entry.candidate.rank(self.criterion).1 - best;
             few || *place == 0
-                || (*place < places && survey.is_whole())
-                || (*place < 2 * places && lag < LEADERS_LAG * survey.thinning())
+                || (*place < places && subsample.is_whole())
+                || (*place < 2 * places && lag < LEADERS_LAG * subsample.thinning())
         };
         let leaders = sorted.into_iter().enumerate().filter(leads).map(|(_, entry)| entry);
         leaders.filter(|entry| entry.problem.is_some() && !entry.candidate.searched).collect()

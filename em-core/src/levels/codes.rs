@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{BLOCK_ROWS, Block, Real};
+use crate::data::{BLOCK_ROWS, Block};
+use crate::simd::Real;
 
 /// Groups whose tables stay in the first-level cache while the rows go by.
 pub const BATCH: usize = 4;

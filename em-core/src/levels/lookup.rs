@@ -6,9 +6,10 @@
 use super::LevelTable;
 use super::codes::{Codes, Packing, SHORT};
 use super::panel::{Panel, Scale, WIDEST, to_columns, to_lines, with_width};
-use crate::kernel::{Kernel, Stretch};
-use crate::simd::with_scratch;
-use crate::{BLOCK_ROWS, Block, Real, Result};
+use crate::data::{BLOCK_ROWS, Block};
+use crate::error::Result;
+use crate::pass::{Kernel, Stretch};
+use crate::simd::{Real, with_scratch};
 
 /// The blocks that share one trip through tables too large for the cache.
 const CONVOY: usize = 16;
@@ -81,7 +82,7 @@ impl<'a> Lookup<'a> {
                     tables.read(weights, rows, lines);
                 }
                 tables.tally(&blocks, lines);
-                Ok::<_, crate::Error>(())
+                Ok::<_, crate::error::Error>(())
             })?;
         }
         Ok(())

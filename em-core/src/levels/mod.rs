@@ -6,8 +6,9 @@ mod panel;
 
 use std::sync::Arc;
 
-use crate::kernel::Kernel;
-use crate::{Block, Real};
+use crate::data::Block;
+use crate::pass::Kernel;
+use crate::simd::Real;
 
 /// ln of a probability of 0. It is finite, so a row that no component allows still has memberships.
 const LOG_ZERO: f64 = -708.0;

@@ -3,7 +3,10 @@
 use rayon::prelude::*;
 
 use super::Mixture;
-use crate::{Error, Marginal, Real, Result, Rows};
+use crate::component::Marginal;
+use crate::data::Rows;
+use crate::error::{Error, Result};
+use crate::simd::Real;
 
 impl<C: Marginal> Mixture<C> {
     /// The distribution of `columns`, which must be ascending.

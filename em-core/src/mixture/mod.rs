@@ -3,16 +3,18 @@
 mod marginal;
 mod predict;
 mod sample;
-mod score;
 
 use serde::{Deserialize, Serialize};
 
 pub use predict::Predictions;
 pub use sample::Samples;
-pub use score::{Bound, Criterion, Score};
 
-use crate::error::{check_k, same_length};
-use crate::{Cutoff, Error, MixtureComponent, Result, Source, Statistics};
+use crate::component::MixtureComponent;
+use crate::data::Dataset;
+use crate::data::parallel::reduce;
+use crate::error::{Error, Result, check_k, same_length};
+use crate::pass::{Economy, Statistics, Stretch};
+use crate::simd::Real;
 
 /// The density p(x) = Σⱼ πⱼ fⱼ(x), with an optional constant term for outliers.
 ///
@@ -130,30 +132,13 @@ impl<C: MixtureComponent> Mixture<C> {
         })
     }
 
-    /// The E-step: the log-likelihood and the expected statistics, for
-    /// [`Problem::maximize`](crate::Problem::maximize).
-    pub fn expect(&self, data: &dyn Source<C>) -> Result<Statistics> {
-        self.check_source(data)?;
-        Ok(self.expect_checked(data)?.0)
-    }
-
-    pub(crate) fn check_source(&self, data: &dyn Source<C>) -> Result<()> {
-        data.check(&self.components[0], self.k())
-    }
-
-    /// The E-step on rows that are known to be valid, and the passes that it took.
-    pub(crate) fn expect_checked(&self, data: &dyn Source<C>) -> Result<(Statistics, usize)> {
-        let statistics = data.pass(self, Cutoff::Rounding)?;
-        if statistics.counts.is_empty() {
-            return Err(Error::NoRows);
-        }
-        let negligible = 1e-8 * statistics.weight();
-        let starved = self
-            .weights
-            .iter()
-            .zip(&statistics.counts)
-            .any(|(&weight, &count)| weight > 0.0 && count < negligible);
-        if starved { Ok((data.pass(self, Cutoff::Underflow)?, 2)) } else { Ok((statistics, 1)) }
+    /// One pass over `data`: the log-likelihood and the expected statistics.
+    pub(crate) fn pass<F: Real>(&self, data: &Dataset<F>, economy: Economy) -> Result<Statistics> {
+        self.check_width(data.n_columns())?;
+        let (components, offsets) = (self.component_refs(), self.log_weights());
+        let shape = (components.len(), components[0].n_statistics());
+        let piece = |blocks| Stretch::run(C::kernel(&components), &offsets, shape, data, blocks, economy);
+        reduce(data.n_blocks(), self.row_cost(), &piece, &|left, right| Ok(left?.merge(&right?)))
     }
 
     /// Components, then any noise.

@@ -6,12 +6,13 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::Mixture;
-use crate::data::{Memo, padded};
-use crate::parallel::blocks_per_task;
-use crate::pass::Posterior;
-use crate::simd::{self, with_scratch};
-use crate::source::check_rows;
-use crate::{BLOCK_ROWS, Block, Cutoff, Dataset, Error, MixtureComponent, Real, Result, Rows, vectorized};
+use crate::component::{MixtureComponent, check_rows};
+use crate::data::parallel::blocks_per_task;
+use crate::data::{BLOCK_ROWS, Block, Dataset, Memo, Rows, padded};
+use crate::error::{Error, Result};
+use crate::pass::{Cutoff, Posterior};
+use crate::simd::{self, Real, with_scratch};
+use crate::vectorized;
 
 /// Everything that a mixture says about each row.
 #[derive(Clone, Debug, PartialEq)]

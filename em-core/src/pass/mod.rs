@@ -1,16 +1,18 @@
 //! The E-step: one fused pass over the rows, a block at a time, with no n×k matrix.
 
+mod kernel;
 mod posterior;
 mod statistics;
 mod stretch;
 mod totals;
 
+pub(crate) use kernel::FEW_STATISTICS;
+pub use kernel::Kernel;
 pub(crate) use posterior::Posterior;
 pub use statistics::Statistics;
 pub use stretch::{Pair, Stretch};
 
-use crate::parallel::reduce;
-use crate::{Dataset, Mixture, MixtureComponent, Real, Result};
+use crate::simd::Real;
 
 /// How small a responsibility may be left out of a pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,14 +35,10 @@ impl Cutoff {
     }
 }
 
-/// The log-likelihood of `mixture` and its expected statistics.
-pub(crate) fn pass<F: Real, C: MixtureComponent>(
-    mixture: &Mixture<C>,
-    data: &Dataset<F>,
-    cutoff: Cutoff,
-) -> Result<Statistics> {
-    let (components, offsets) = (mixture.component_refs(), mixture.log_weights());
-    let shape = (components.len(), components[0].n_statistics());
-    let piece = |blocks| Stretch::run(C::kernel(&components), &offsets, shape, data, blocks, cutoff);
-    reduce(data.n_blocks(), mixture.row_cost(), &piece, &|left, right| Ok(left?.merge(&right?)))
+/// What a pass may leave out.
+#[derive(Clone, Copy)]
+pub(crate) struct Economy {
+    pub cutoff: Cutoff,
+    /// Whether a total may stand for the sums of a shared parameter.
+    pub may_pool: bool,
 }

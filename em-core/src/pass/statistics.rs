@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mixture, MixtureComponent, Tally};
-
 /// The outcome of an E-step: sums over rows, so those of separate pieces [`merge`](Self::merge).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
@@ -13,8 +11,7 @@ pub struct Statistics {
     pub doubt: f64,
     /// The total responsibility of each component, then of any noise.
     pub counts: Vec<f64>,
-    /// The sufficient statistics of each component, one after another. Where the family that made the
-    /// mixture needs only a total of some, such as the scatters of tied Gaussians, only that is exact.
+    /// The sufficient statistics of each component, one after another.
     pub sums: Vec<f64>,
 }
 
@@ -51,24 +48,5 @@ impl Statistics {
         let totals = [&mut self.log_likelihood, &mut self.doubt];
         self.counts.iter_mut().chain(&mut self.sums).chain(totals).for_each(|value| *value *= factor);
         self
-    }
-
-    /// Each of `mixture`'s components with its count and sums.
-    pub(crate) fn tallies<'a, C: MixtureComponent>(&'a self, mixture: &'a Mixture<C>) -> Vec<Tally<'a, C>> {
-        let width = self.sums.len() / mixture.k();
-        let tally = |(j, component)| Tally {
-            component,
-            count: self.counts[j],
-            sums: &self.sums[j * width..][..width],
-        };
-        mixture.components().iter().enumerate().map(tally).collect()
-    }
-
-    /// Turns what the components `from` accumulated into what `to` would have.
-    pub(crate) fn rebase<C: MixtureComponent>(&mut self, from: &[C], to: &[C]) {
-        let width = self.sums.len() / from.len();
-        for (j, (from, to)) in from.iter().zip(to).enumerate() {
-            from.rebase(to, self.counts[j], &mut self.sums[j * width..][..width]);
-        }
     }
 }

@@ -4,10 +4,11 @@
 use std::ops::Range;
 
 use super::totals::{invert, log_sum, reach, sum};
-use super::{Cutoff, Posterior, Statistics};
-use crate::kernel::{FEW_STATISTICS, Kernel};
-use crate::simd::{self, with_scratch};
-use crate::{BLOCK_ROWS, Block, Dataset, Error, Real, Result, vectorized};
+use super::{Cutoff, Economy, FEW_STATISTICS, Kernel, Posterior, Statistics};
+use crate::data::{BLOCK_ROWS, Block, Dataset};
+use crate::error::{Error, Result};
+use crate::simd::{self, Real, with_scratch};
+use crate::vectorized;
 
 /// The blocks that [`Kernel::expect`] must get through. Each way of weighing applies Bayes' rule
 /// to the next block, adds its log-likelihood and counts to the pass, and moves on.
@@ -17,7 +18,7 @@ pub struct Stretch<'a, F> {
     /// ln πⱼ of the `k` components, then any noise.
     offsets: &'a [f64],
     k: usize,
-    cutoff: Cutoff,
+    economy: Economy,
     /// Whether a responsibility of 0 saves no work, so that shares need not be of the top term.
     is_light: bool,
     scratch: &'a mut [F],
@@ -39,20 +40,21 @@ pub struct Pair {
 
 impl<'a, F: Real> Stretch<'a, F> {
     /// The statistics of some `blocks`, for `k` components of `width` sums each.
-    pub(super) fn run(
+    pub(crate) fn run(
         mut kernel: Box<dyn Kernel<F> + '_>,
         offsets: &[f64],
         (k, width): (usize, usize),
         data: &Dataset<F>,
         blocks: Range<usize>,
-        cutoff: Cutoff,
+        economy: Economy,
     ) -> Result<Statistics> {
         let total = Statistics { counts: vec![0.0; offsets.len()], ..Statistics::default() };
         let (mut counts, is_light) = (total.counts.clone(), k <= 16 && width < FEW_STATISTICS);
-        let is_usual = cutoff == Cutoff::Rounding && offsets.len() == k && data.labels_of(0).is_none();
+        let is_usual =
+            economy.cutoff == Cutoff::Rounding && offsets.len() == k && data.labels_of(0).is_none();
         with_scratch(Posterior::<F>::scratch_len(offsets.len(), BLOCK_ROWS), |scratch| {
             let counts = &mut counts[..];
-            let mut stretch = Stretch { data, blocks, offsets, k, cutoff, is_light, scratch, counts, total };
+            let mut stretch = Stretch { data, blocks, offsets, k, economy, is_light, scratch, counts, total };
             let sums = if is_usual {
                 kernel.expect(&mut stretch)?
             } else {
@@ -77,7 +79,13 @@ impl<'a, F: Real> Stretch<'a, F> {
 
     /// A responsibility counts as 0 where ln πⱼ fⱼ is this far below the row's largest.
     pub fn margin(&self) -> f64 {
-        self.cutoff.margin::<F>()
+        self.economy.cutoff.margin::<F>()
+    }
+
+    /// Whether the family [reads only a total](crate::Family::pools_statistics) of some sums, so that
+    /// only that total need be exact.
+    pub fn may_pool(&self) -> bool {
+        self.economy.may_pool
     }
 
     /// Takes every block ahead through `kernel`'s densities and sums.
@@ -113,7 +121,7 @@ impl<'a, F: Real> Stretch<'a, F> {
         if !best.is_finite() {
             refuse_impossible(self.data, index, posterior.impossible_row())?;
         }
-        posterior.share(of_first, self.cutoff, self.counts);
+        posterior.share(of_first, self.economy.cutoff, self.counts);
         let base = if of_first { sum(posterior.base, rows, weights) } else { best };
         let log_likelihood = base + invert(posterior.total, rows, weights);
         posterior.normalize(self.counts);

@@ -20,20 +20,25 @@ use std::ops::ControlFlow;
 use rayon::prelude::*;
 
 use self::moves::Pricer;
+pub(crate) use self::policy::STARTS;
 use self::policy::*;
-pub(crate) use self::policy::{STARTS, sampling_rate};
 pub(crate) use self::race::{NO_START, Pace, Race};
 pub(crate) use self::starts::Points;
 use self::starts::Seeding;
-use crate::fit::{Problem, Ranked, Run};
+use crate::driver::{Driver, Observer, Progress, Ranked, Run, Stage, Stop, released};
+use crate::error::Result;
+use crate::family::Family;
+use crate::mixture::Mixture;
+use crate::problem::Problem;
 use crate::random::{stream, subseed};
-use crate::source::Metered;
-use crate::{Draw, Family, Mixture, Observer, Progress, Result, Stage, Start, Stop};
+use crate::settings::Start;
+use crate::source::Draw;
 
 pub(crate) struct Search<'a, 'o, Fam: Family> {
     problem: &'a Problem<Fam>,
     policy: Policy,
-    data: &'a Metered<'a, Fam::Component>,
+    /// The driver on all rows.
+    driver: &'a Driver<'a, Fam>,
     observer: &'a mut Observer<'o, Fam::Component>,
     /// The starts that have been made, and the rounds of moves.
     starts: usize,
@@ -42,32 +47,35 @@ pub(crate) struct Search<'a, 'o, Fam: Family> {
 }
 
 impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
-    pub fn new(
-        problem: &'a Problem<Fam>,
-        data: &'a Metered<Fam::Component>,
-        observer: &'a mut Observer<'o, Fam::Component>,
-    ) -> Self {
-        let policy = Policy::new(problem);
-        Self { problem, policy, data, observer, starts: 0, rounds: 0, interrupted: false }
+    pub fn new(driver: &'a Driver<Fam>, observer: &'a mut Observer<'o, Fam::Component>) -> Self {
+        let (problem, policy) = (driver.problem, Policy::new(driver.problem));
+        Self { problem, policy, driver, observer, starts: 0, rounds: 0, interrupted: false }
+    }
+
+    /// Whether the settings and the data call for more than one start.
+    fn is_wanted(&self) -> bool {
+        let Problem { em, summary, .. } = self.problem;
+        let is_asked = matches!(em.start, Start::Search) && em.effort > 0.0 && em.steps.is_none();
+        is_asked && em.k > 1 && summary.labelled < summary.rows
     }
 
     /// Searches as the settings ask. Returns the fit's run, then the others that ended on all rows.
     pub fn run(mut self) -> Result<Vec<Ranked<Fam::Component>>> {
-        let (problem, em, survey) = (self.problem, &self.problem.em, &self.problem.survey);
-        let points = Points::new(problem, survey.sample.clone(), survey.thinning())?;
+        let problem @ Problem { em, subsample, .. } = self.problem;
+        let points = Points::new(problem, subsample.rows.clone(), subsample.thinning())?;
         let (seeding, tries) = match em.start {
             Start::KMeans(tries) => (Seeding::KMeans, tries),
             Start::Random(tries) => (Seeding::RandomRows, tries),
             _ => (Seeding::KMeans, 1),
         };
-        if !problem.searches() && (tries == 1 || em.steps.is_some()) {
+        if !self.is_wanted() && (tries == 1 || em.steps.is_some()) {
             let groups = points.partition(seeding, em.k, &mut stream(em.seed, 0));
-            return self.finish_from(problem.estimate_groups(&points, &groups, em.k)?);
+            return self.finish_from(points.estimate(problem, &groups, em.k)?);
         }
 
-        let sample = Metered::new(&survey.sample, 1.0);
-        let mut race = Race::new(problem, &sample, survey.thinning(), self.policy.on_sample);
-        if problem.searches() {
+        let on_sample = Driver::on_sample(problem, &points.data, points.thinning);
+        let mut race = Race::new(&on_sample, self.policy.on_sample);
+        if self.is_wanted() {
             self.explore(&mut race, &points)?;
         } else {
             (race.pace.sprint, race.pace.stride) = (WHOLE_RUN, WHOLE_RUN);
@@ -75,8 +83,8 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
                 self.start(&mut race, &points, FIELD[1].min(tries - self.starts), &[seeding])?;
             }
         }
-        if survey.is_whole() {
-            self.data.add_passes(sample.passes());
+        if subsample.is_whole() {
+            self.driver.add_passes(on_sample.passes());
         }
         self.finish_best(race)
     }
@@ -117,7 +125,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
 
     /// The passes over the sample that the search has cost.
     fn spent(&self, race: &Race<Fam>) -> usize {
-        race.data.passes() + START_COST * self.starts + PRICING_COST * self.rounds
+        race.driver.passes() + START_COST * self.starts + PRICING_COST * self.rounds
     }
 
     /// Stage 1: races so many new starts, of these `kinds` in turn.
@@ -128,11 +136,11 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         count: usize,
         kinds: &[Seeding],
     ) -> Result<()> {
-        let (problem, em) = (self.problem, &self.problem.em);
+        let em = &self.problem.em;
         let begin = |index: usize| {
             let groups =
                 points.partition(kinds[index % kinds.len()], em.k, &mut stream(em.seed, index as u64));
-            problem.begin_from(points, race.data, &groups)
+            points.begin(race.driver, &groups)
         };
         let runs = (self.starts..self.starts + count).into_par_iter().map(begin).collect();
         self.starts += count;
@@ -142,8 +150,9 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
     /// Stage 2 on the `sample`, or else stage 3: moves components of the leader while that helps.
     /// Returns whether all moves are hopeless, as when each component has a clear group of its own.
     fn relocate(&mut self, race: &mut Race<Fam>, sample: Option<&Points>, budget: usize) -> Result<bool> {
-        let (problem, em, thinning, mut failures) = (self.problem, &self.problem.em, race.thinning, 0.0);
-        let hopeless = thinning * self.policy.hopeless(problem.survey.summary.n() / thinning / em.k as f64);
+        let (problem, em, thinning, mut failures) =
+            (self.problem, &self.problem.em, race.driver.thinning, 0.0);
+        let hopeless = thinning * self.policy.hopeless(problem.summary.n() / thinning / em.k as f64);
         let significant = thinning * self.policy.significant;
         for _ in 0..em.k + ROUNDS {
             self.interrupted |= match sample {
@@ -158,7 +167,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
             if moves.is_empty() {
                 return Ok(true);
             }
-            for (_, moved) in moves.iter_mut().filter(|_| em.fixed.holds_weights()) {
+            for (_, moved) in moves.iter_mut().filter(|_| problem.mixing.is_constrained()) {
                 moved.weights.clone_from(&leader.run.at.mixture.weights);
             }
 
@@ -166,9 +175,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
             // The caller's source may not bear two passes at once.
             for trials in moves.chunks(if sample.is_some() { TRIALS } else { 1 }) {
                 if !has_gained(race) {
-                    race.enter(
-                        trials.par_iter().map(|next| problem.begin(next.1.clone(), race.data)).collect(),
-                    )?;
+                    race.enter(trials.par_iter().map(|next| race.driver.begin(next.1.clone())).collect())?;
                 }
             }
             failures = if has_gained(race) { 0.0 } else { failures + 1.0 };
@@ -182,29 +189,28 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
 
     /// A second sample, which favours small components and the rows that `mixture` explains badly.
     fn focused_sample(&self, mixture: &Mixture<Fam::Component>) -> Result<Points> {
-        let survey = &self.problem.survey;
-        let rate = (FOCUSED_CELLS / mixture.n_columns() as f64 / survey.summary.n())
-            .max(FOCUSED_GROWTH * survey.rate);
-        let mut densities = mixture.log_densities(&survey.sample, 0..survey.sample.n_blocks());
+        let Problem { summary, subsample, .. } = self.problem;
+        let rate =
+            (FOCUSED_CELLS / mixture.n_columns() as f64 / summary.n()).max(FOCUSED_GROWTH * subsample.rate);
+        let mut densities = mixture.log_densities(&subsample.rows, 0..subsample.rows.n_blocks());
         let rank = (SURPRISING * densities.len() as f64) as usize;
         let (usual, _) = *densities.select_nth_unstable_by(rank, |a, b| a.0.total_cmp(&b.0)).1;
         let seed = subseed(self.problem.em.seed, self.rounds as u64);
         let draw = Draw { rate, seed, surprising: Some((mixture.clone(), usual)) };
-        Points::new(self.problem, self.data.draw(draw)?, 1.0)
+        Points::new(self.problem, draw.take_from(self.driver.rows, summary.unit())?, 1.0)
     }
 
     /// Stages 3 and 4 for the leader of a `race` on the sample, then for the next regular runs while they go bad.
     fn finish_best(mut self, mut race: Race<Fam>) -> Result<Vec<Ranked<Fam::Component>>> {
-        let survey = &self.problem.survey;
-        let is_exact = survey.is_whole() && survey.summary.epsilon == f64::EPSILON;
+        let Problem { summary, subsample, .. } = self.problem;
+        let is_exact = subsample.is_whole() && summary.epsilon == f64::EPSILON;
         let (mut waiting, mut ends) =
             (VecDeque::from(std::mem::take(&mut race.ends)), Vec::<Ranked<_>>::new());
         for _ in 0..FINALISTS {
             let Some(next) = waiting.pop_front_if(|next| ends.is_empty() || next.flaws.is_empty()) else {
                 break;
             };
-            let run =
-                if is_exact { Ok(next.run) } else { self.problem.begin(next.run.at.mixture, self.data) };
+            let run = if is_exact { Ok(next.run) } else { self.driver.begin(next.run.at.mixture) };
             let end = run.and_then(|run| self.finish(run, next.times, ends.is_empty()));
             ends.extend(race.unless_failed(end)?);
             if self.interrupted || ends.last().is_some_and(|end| end.flaws.is_empty()) {
@@ -218,14 +224,14 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         if self.interrupted {
             ends[0].run.stop = Some(Stop::Interrupted);
         }
-        ends.extend(waiting.into_iter().filter(|_| survey.is_whole()));
+        ends.extend(waiting.into_iter().filter(|_| subsample.is_whole()));
         ends[1..].sort_by(Ranked::order);
         Ok(ends)
     }
 
     /// Stages 3 and 4 from a mixture.
     pub fn finish_from(mut self, mixture: Mixture<Fam::Component>) -> Result<Vec<Ranked<Fam::Component>>> {
-        Ok(vec![self.finish(self.problem.begin(mixture, self.data)?, 1, true)?])
+        Ok(vec![self.finish(self.driver.begin(mixture)?, 1, true)?])
     }
 
     /// Stages 3 and 4 for one run on all rows, whose start the search met so many `times`. Only the first
@@ -236,22 +242,22 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         mut times: usize,
         is_first: bool,
     ) -> Result<Ranked<Fam::Component>> {
-        let problem = self.problem;
-        if is_first && problem.searches() && !problem.survey.is_whole() && !self.interrupted {
-            let mut race = Race::new(problem, self.data, 1.0, self.policy.on_all_rows);
-            race.record(Ranked { times, ..problem.rank(run, 1.0) });
+        let driver = self.driver;
+        if is_first && self.is_wanted() && !self.problem.subsample.is_whole() && !self.interrupted {
+            let mut race = Race::new(driver, self.policy.on_all_rows);
+            race.record(Ranked { times, ..driver.rank(run) });
             self.relocate(&mut race, None, 0)?;
             Ranked { run, times, .. } = race.ends.into_iter().next().ok_or(race.failure)?;
             // A level that a small class lacked in the sample has a probability of 0, which EM would keep.
-            if let Some(released) = problem.released(&run.at).filter(|_| !self.interrupted) {
-                run = problem.begin(released, self.data)?;
+            if let Some(released) = released(driver.problem, &run).filter(|_| !self.interrupted) {
+                run = driver.begin(released)?;
             }
         }
         if !self.interrupted {
-            problem.converge(&mut run, self.data, self.observer)?;
+            driver.converge(&mut run, self.observer)?;
             self.interrupted = run.stop == Some(Stop::Interrupted);
         }
-        Ok(Ranked { times, ..problem.rank(run, 1.0) })
+        Ok(Ranked { times, ..driver.rank(run) })
     }
 
     /// Shows the observer the leader. Returns whether to go on.

@@ -7,13 +7,14 @@
 use rayon::prelude::*;
 
 use super::insertion::insert;
-use super::neighbours::Neighbours;
+use super::neighbours::{Neighbours, best};
 use super::policy::*;
 use super::starts::{Points, Seeding};
-use crate::fit::{Goal, Problem, Ranked, Run};
+use crate::driver::{Driver, Goal, Ranked};
+use crate::family::Family;
+use crate::mixture::Mixture;
+use crate::problem::Problem;
 use crate::random::{stream, subseed};
-use crate::source::Metered;
-use crate::{Family, Fixed, Mixture};
 
 /// Other components, one fewer or one more, for the rows of those at some places.
 #[derive(Clone)]
@@ -49,7 +50,6 @@ fn all_sure_gains<'a, C>(offers: &[Vec<&'a Patch<C>>], significant: f64) -> Vec<
 
 /// Prices the moves of one mixture.
 pub(super) struct Pricer<'a, Fam: Family> {
-    /// The problem without what ties it to the whole mixture: noise and fixed weights.
     local: Problem<Fam>,
     points: &'a Points,
     leader: &'a Ranked<Fam::Component>,
@@ -66,24 +66,16 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         leader: &'a Ranked<Fam::Component>,
         round: usize,
     ) -> Self {
-        let (mut local, mixture) = (problem.clone(), &leader.run.at.mixture);
-        (local.volume, local.em.fixed, local.em.accelerate) = (None, Fixed::default(), false);
+        let (local, mixture) = (problem.for_part(), &leader.run.at.mixture);
         let (seed, split) = (subseed(problem.em.seed, !(round as u64)), SPLITS[round % SPLITS.len()]);
-        Self {
-            local,
-            points,
-            leader,
-            mixture,
-            neighbours: Neighbours::new(mixture, &points.data),
-            seed,
-            split,
-        }
+        let neighbours = Neighbours::new(mixture, &points.data);
+        Self { local, points, leader, mixture, neighbours, seed, split }
     }
 
     /// The most promising moves, best first: the gain that the small fits predict, and the moved mixture.
     pub fn moves(&self, significant: f64) -> Vec<(f64, Mixture<Fam::Component>)> {
         let mergers = self.neighbours.pairs(self.points).into_par_iter().filter_map(|pair| self.merge(pair));
-        let mergers = best(mergers.collect(), PAIRED);
+        let mergers = best(mergers.collect(), PAIRED, |patch| patch.gain);
         let additions = self.additions();
 
         let mut offers = Vec::new();
@@ -124,18 +116,19 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
             let random = &mut stream(self.seed, !(attempt as u64));
             insert(&self.local, self.points, &self.neighbours.densities, attempt, random)
         });
-        best([best(insertions.collect(), 1), divisions.collect()].concat(), PAIRED)
+        let insertion = best(insertions.collect(), 1, |patch| patch.gain);
+        best([insertion, divisions.collect()].concat(), PAIRED, |patch| patch.gain)
     }
 
     /// One component for the two at `places`.
     fn merge(&self, places: [usize; 2]) -> Option<Patch<Fam::Component>> {
         let rows = self.neighbours.rows(&places);
         let subset = (!rows.is_empty()).then(|| self.points.data.subset(&rows))?;
-        let data = Metered::new(&subset, 1.0);
+        let driver = Driver::on_sample(&self.local, &subset, self.points.thinning);
         let both = self.part(&places)?;
         let heavier = places[usize::from(both.weights[1] >= both.weights[0])];
-        let merged = self.refit(self.part(&[heavier])?, &data, 1)?.at;
-        let gain = merged.statistics.log_likelihood - data.expect(&both).ok()?.log_likelihood;
+        let merged = driver.climb_from(self.part(&[heavier])?, Goal::rough(0.0, 1)).ok()?.at;
+        let gain = merged.statistics.log_likelihood - driver.begin(both).ok()?.at.statistics.log_likelihood;
         Some(self.patch(&places, merged.mixture, gain))
     }
 
@@ -146,12 +139,12 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         let points = (rows.len() >= 2 * parts).then(|| self.points.subset(&rows))?;
         let seeding = if parts == 2 { self.split } else { Seeding::KMeans };
         let groups = points.partition(seeding, parts, &mut stream(self.seed, places[0] as u64));
-        let data = Metered::new(&points.data, 1.0);
-        let divided =
-            self.refit(self.local.estimate_groups(&points, &groups, parts).ok()?, &data, LOCAL_STEPS)?;
-        let before = self.refit(self.part(places)?, &data, 1)?.at.statistics.log_likelihood;
-        let gain = divided.at.statistics.log_likelihood - before;
-        let Ranked { run, flaws, .. } = self.local.rank(divided, points.thinning);
+        let driver = Driver::on_sample(&self.local, &points.data, points.thinning);
+        let climb = |start, steps| driver.climb_from(start, Goal::rough(0.0, steps)).ok();
+        let Ranked { run, flaws, .. } =
+            driver.rank(climb(points.estimate(&self.local, &groups, parts).ok()?, LOCAL_STEPS)?);
+        let gain =
+            run.at.statistics.log_likelihood - climb(self.part(places)?, 1)?.at.statistics.log_likelihood;
         flaws.is_empty().then(|| self.patch(places, run.at.mixture, gain))
     }
 
@@ -171,21 +164,4 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         let weights = places.iter().map(|&j| self.mixture.weights[j] / total).collect();
         Mixture::new(weights, places.iter().map(|&j| self.mixture.components[j].clone()).collect()).ok()
     }
-
-    fn refit(
-        &self,
-        start: Mixture<Fam::Component>,
-        data: &Metered<Fam::Component>,
-        steps: usize,
-    ) -> Option<Run<Fam::Component>> {
-        let mut run = self.local.begin(start, data).ok()?;
-        self.local.climb(&mut run, data, Goal::rough(0.0, steps)).ok().map(|()| run)
-    }
-}
-
-/// The `most` patches that gain most, in order.
-fn best<C>(mut patches: Vec<Patch<C>>, most: usize) -> Vec<Patch<C>> {
-    patches.sort_by(|a, b| b.gain.total_cmp(&a.gain));
-    patches.truncate(most);
-    patches
 }

@@ -2,7 +2,10 @@
 
 use super::policy::CROWD;
 use super::starts::Points;
-use crate::{Cutoff, Dataset, Mixture, MixtureComponent};
+use crate::component::MixtureComponent;
+use crate::data::Dataset;
+use crate::mixture::Mixture;
+use crate::pass::Cutoff;
 
 /// The least responsibility with which a row counts as a component's.
 const LEAST_SHARE: f64 = 0.02;
@@ -79,12 +82,16 @@ impl Neighbours {
     }
 }
 
+/// The `most` items whose `score` is highest, in order.
+pub(super) fn best<T>(mut items: Vec<T>, most: usize, score: impl Fn(&T) -> f64) -> Vec<T> {
+    items.sort_by(|a, b| score(b).total_cmp(&score(a)));
+    items.truncate(most);
+    items
+}
+
 /// The places of the `most` largest `values` that are above 0.
 fn largest(values: &[f64], most: usize) -> Vec<usize> {
-    let mut places: Vec<usize> = (0..values.len()).filter(|&at| values[at] > 0.0).collect();
-    places.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
-    places.truncate(most);
-    places
+    best((0..values.len()).filter(|&at| values[at] > 0.0).collect(), most, |&at| values[at])
 }
 
 /// w r (1 − r): how much of a member's row is shared.

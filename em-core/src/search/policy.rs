@@ -2,21 +2,15 @@
 
 use super::race::Pace;
 use super::starts::Seeding::{self, KMeans, RandomRows, Shuffled, Whitened};
-use crate::fit::Problem;
-use crate::{Family, MixtureComponent, Summary};
+use crate::component::MixtureComponent;
+use crate::family::Family;
+use crate::problem::Problem;
+use crate::settings::Em;
 
-// The samples.
+// The second sample.
 
-/// The least rows of the sample: enough to notice a group of one row in a few hundred.
-const SAMPLE_ROWS: f64 = 4096.0;
-/// The rows for each component: a few for each sum, up to a dozen for each column, within this range.
-const ROWS_PER_SUM: usize = 3;
-const ROWS_PER_COLUMN: usize = 12;
-const ROWS_PER_COMPONENT: [usize; 2] = [128, 1024];
-/// A sample repays its passes on all rows only if it leaves out this many rows for each that it takes.
-const LEAST_THINNING: f64 = 4.0;
-/// The cells of the second sample, which shows a rare class best when it is all the rows, and the
-/// least that it grows over the first.
+/// Its cells, since it shows a rare class best when it is all the rows, and the least that it grows
+/// over the first.
 pub const FOCUSED_CELLS: f64 = 1e6;
 pub const FOCUSED_GROWTH: f64 = 2.0;
 /// That sample favours the rows below this quantile of the density.
@@ -100,14 +94,6 @@ pub const PATIENCE: f64 = 4.0;
 /// The most rounds, beyond one for each component.
 pub const ROUNDS: usize = 20;
 
-/// Each observation's chance to be in the sample for `k` such components; infinite if it is all the rows.
-pub fn sampling_rate(summary: &Summary, component: &impl MixtureComponent, k: usize, effort: f64) -> f64 {
-    let each = (ROWS_PER_SUM * component.n_statistics()).min(ROWS_PER_COLUMN * component.n_columns());
-    let each = each.clamp(ROWS_PER_COMPONENT[0], ROWS_PER_COMPONENT[1]);
-    let wanted = SAMPLE_ROWS.max((k * each) as f64) * effort.max(1.0).sqrt();
-    if summary.rows as f64 <= LEAST_THINNING * wanted { f64::INFINITY } else { wanted / summary.n() }
-}
-
 /// What the numbers come to for one problem. Gains are for rows that each stand for one observation.
 #[derive(Clone, Copy)]
 pub struct Policy {
@@ -124,14 +110,14 @@ pub struct Policy {
 
 impl Policy {
     pub fn new<Fam: Family>(problem: &Problem<Fam>) -> Self {
-        let (survey, k, broad) = (&problem.survey, problem.em.k, &problem.broad);
-        let (rows, sums, d) = (survey.sample.n_rows() as f64, broad.n_statistics(), broad.n_columns());
+        let Problem { em: Em { k, effort, .. }, summary, subsample, broad, .. } = problem;
+        let (rows, sums, d) = (subsample.rows.n_rows() as f64, broad.n_statistics(), broad.n_columns());
         let row_work = (k * problem.blank(1).row_cost()) as f64;
         let m_step_work = k * (M_STEP_WORK[0] + sums * (M_STEP_WORK[1] + M_STEP_WORK[2] * d.min(sums / d)));
         let pass_work = rows * row_work + m_step_work as f64;
-        let starts = START_WORK.max(START_PASSES * survey.summary.rows as f64 * row_work) / pass_work;
-        let moves = MOVE_PASSES.min(MOVE_WORK[usize::from(!survey.is_whole())] / pass_work).max(starts);
-        let [start_budget, move_budget] = [starts, moves].map(|passes| (problem.em.effort * passes) as usize);
+        let starts = START_WORK.max(START_PASSES * summary.rows as f64 * row_work) / pass_work;
+        let moves = MOVE_PASSES.min(MOVE_WORK[usize::from(!subsample.is_whole())] / pass_work).max(starts);
+        let [start_budget, move_budget] = [starts, moves].map(|passes| (effort * passes) as usize);
 
         let tolerance = ((RESOLUTION[0] * rows).min(RESOLUTION[1]) * (k * sums) as f64).max(RESOLUTION[2]);
         let significant = broad.n_parameters() as f64 + CHANCE_MARGIN;

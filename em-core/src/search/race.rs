@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::policy::{KEPT, Policy};
-use crate::fit::{Goal, Problem, Ranked, Run};
-use crate::source::Metered;
-use crate::{Degenerate, Error, Family, Observer, Result, Stop};
+use crate::driver::{Driver, Goal, Observer, Ranked, Run, Stop};
+use crate::error::{Degenerate, Error, Result};
+use crate::family::Family;
 
 pub const NO_START: Degenerate = Degenerate("no start gave a mixture");
 
@@ -23,10 +23,7 @@ pub(crate) struct Pace {
 }
 
 pub(crate) struct Race<'a, Fam: Family> {
-    problem: &'a Problem<Fam>,
-    pub data: &'a Metered<'a, Fam::Component>,
-    /// The observations that a row of `data` stands for.
-    pub thinning: f64,
+    pub driver: &'a Driver<'a, Fam>,
     pub pace: Pace,
     /// Maxima this close are one.
     pub resolution: f64,
@@ -37,14 +34,9 @@ pub(crate) struct Race<'a, Fam: Family> {
 }
 
 impl<'a, Fam: Family> Race<'a, Fam> {
-    pub fn new(
-        problem: &'a Problem<Fam>,
-        data: &'a Metered<Fam::Component>,
-        thinning: f64,
-        pace: Pace,
-    ) -> Self {
-        let resolution = thinning * Policy::new(problem).resolution;
-        Self { problem, data, thinning, pace, resolution, ends: Vec::new(), failure: NO_START.into() }
+    pub fn new(driver: &'a Driver<Fam>, pace: Pace) -> Self {
+        let resolution = driver.thinning * Policy::new(driver.problem).resolution;
+        Self { driver, pace, resolution, ends: Vec::new(), failure: NO_START.into() }
     }
 
     pub fn leader(&self) -> Option<&Ranked<Fam::Component>> {
@@ -54,12 +46,8 @@ impl<'a, Fam: Family> Race<'a, Fam> {
     /// Climbs all `runs` a sprint at a time, until each has ended or cannot catch the leader.
     pub fn enter(&mut self, mut runs: Vec<Result<Run<Fam::Component>>>) -> Result<()> {
         let Pace { tolerance, sprint, stride, catch_up } = self.pace;
-        let (problem, data, thinning) = (self.problem, self.data, self.thinning);
-        let climb = |run: Result<Run<Fam::Component>>| {
-            let mut run = run?;
-            problem.climb(&mut run, data, Goal::rough(thinning * tolerance, sprint))?;
-            Ok(problem.rank(run, thinning))
-        };
+        let (driver, goal) = (self.driver, Goal::rough(self.driver.thinning * tolerance, sprint));
+        let climb = |run: Result<_>| Ok(driver.rank(driver.climb(run?, goal)?));
         while !runs.is_empty() {
             let mut field = Vec::new();
             for outcome in runs.into_par_iter().map(climb).collect::<Vec<_>>() {
@@ -71,7 +59,7 @@ impl<'a, Fam: Family> Race<'a, Fam> {
             for runner in field {
                 let run = &runner.run;
                 let is_hopeful = lead - runner.objective() <= catch_up * run.latest_gain();
-                if is_hopeful && run.stop == Some(Stop::PassLimit) && run.steps < stride {
+                if is_hopeful && run.stop == Some(Stop::PassLimit) && run.passes < stride {
                     runs.push(Ok(runner.run));
                 } else {
                     self.record(runner);
@@ -84,15 +72,15 @@ impl<'a, Fam: Family> Race<'a, Fam> {
     /// Lets the leader go on if it has not converged, so that no other run wins by its extra steps.
     /// Returns whether it was interrupted.
     pub fn resume_leader(&mut self, observer: &mut Observer<Fam::Component>) -> Result<bool> {
-        if self.leader().is_none_or(Ranked::has_converged) {
+        if self.leader().is_none_or(|leader| leader.run.has_converged()) {
             return Ok(false);
         }
         let Ranked { mut run, times, .. } = self.ends.remove(0);
-        let goal = Goal::rough(self.thinning * self.pace.tolerance, self.pace.stride);
-        let climbed = self.problem.climb_observed(&mut run, self.data, goal, observer);
+        let goal = Goal::rough(self.driver.thinning * self.pace.tolerance, self.pace.stride);
+        let climbed = self.driver.climb_observed(&mut run, goal, observer);
         let is_interrupted = run.stop == Some(Stop::Interrupted);
         if self.unless_failed(climbed)?.is_some() {
-            self.record(Ranked { times, ..self.problem.rank(run, self.thinning) });
+            self.record(Ranked { times, ..self.driver.rank(run) });
         }
         Ok(is_interrupted)
     }
@@ -108,7 +96,9 @@ impl<'a, Fam: Family> Race<'a, Fam> {
 
     pub fn record(&mut self, mut end: Ranked<Fam::Component>) {
         let is_same = |other: &Ranked<_>| {
-            (other.has_converged(), end.has_converged(), other.demerits) == (true, true, end.demerits)
+            other.run.has_converged()
+                && end.run.has_converged()
+                && other.demerits == end.demerits
                 && (other.objective() - end.objective()).abs() <= self.resolution
         };
         if let Some(known) = self.ends.iter().position(is_same) {
@@ -116,7 +106,7 @@ impl<'a, Fam: Family> Race<'a, Fam> {
             let times = known.times + end.times;
             end = Ranked { times, ..std::cmp::min_by(known, end, Ranked::order) };
         }
-        end.run.rest();
+        end.run.control.rest();
         self.ends.insert(self.ends.partition_point(|other| other.order(&end).is_le()), end);
         self.ends.truncate(KEPT);
     }

@@ -3,12 +3,18 @@
 use nalgebra::DMatrix;
 use rand::RngExt;
 
-use crate::fit::{Problem, Run};
+use crate::data::{Dataset, Rows};
+use crate::driver::{Driver, Run};
+use crate::error::Result;
+use crate::family::Family;
 use crate::kmeans::{distances_to, lloyd, random_centres, spread_centres};
 use crate::matching::pair_off;
+use crate::mixture::Mixture;
+use crate::pass::Cutoff;
+use crate::problem::Problem;
 use crate::random::Random;
-use crate::source::Metered;
-use crate::{Cutoff, Dataset, Family, Mixture, Result, Rows, Source};
+use crate::simd::Real;
+use crate::source::Source;
 
 /// A way to partition the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +44,10 @@ const MOST_WHITENED: usize = 48;
 const WHITENED_ROWS: usize = 3;
 const WHITENING_RIDGE: f64 = f32::EPSILON as f64;
 
+/// The rows' worth of the pooled statistics that each group of a start gets. It keeps a small group
+/// from being singular and a probability from locking at 0.
+pub(super) const PSEUDO_ROWS: f64 = 0.1;
+
 /// Rows, with the coordinates in which they are partitioned.
 #[derive(Clone)]
 pub(crate) struct Points {
@@ -49,30 +59,23 @@ pub(crate) struct Points {
 
 impl Points {
     pub fn new<Fam: Family>(problem: &Problem<Fam>, data: Dataset, thinning: f64) -> Result<Self> {
+        let narrow = |x: f64| if x.is_finite() { x.clamp(-FARTHEST, FARTHEST) as f32 } else { f32::NAN };
         let (mut row, mut coordinates, mut cells) = (Vec::new(), Vec::new(), Vec::new());
         for index in 0..data.n_rows() {
             row.clear();
             row.extend(data.row(index));
-            coordinates.clear();
-            problem.em.family.coordinates(&problem.survey.summary.columns, &row, &mut coordinates);
-            cells.extend(
-                coordinates
-                    .iter()
-                    .map(|&x| if x.is_finite() { x.clamp(-FARTHEST, FARTHEST) as f32 } else { f32::NAN }),
-            );
+            problem.em.family.coordinates(&problem.summary.columns, &row, &mut coordinates);
+            cells.extend(coordinates.drain(..).map(narrow));
         }
-        fill_with_means(&mut cells, coordinates.len());
-        let coordinates = weighted_like(&data, Rows::row_major(&cells, coordinates.len()))?;
+        let width = cells.len() / data.n_rows();
+        fill_with_means(&mut cells, width);
+        let coordinates = weighted_like(&data, Rows::row_major(&cells, width))?;
         Ok(Self { data, thinning, coordinates })
     }
 
     /// Some of the rows, with new weights and without labels.
     pub fn subset(&self, rows: &[(usize, f64)]) -> Self {
-        Self {
-            data: self.data.subset(rows),
-            thinning: self.thinning,
-            coordinates: self.coordinates.subset(rows),
-        }
+        Self { data: self.data.subset(rows), coordinates: self.coordinates.subset(rows), ..*self }
     }
 
     /// A group below `k` for each row.
@@ -88,6 +91,31 @@ impl Points {
             Seeding::RandomRows => lloyd(own, &mut random_centres(own, k, random), 0, 0.0),
             Seeding::Shuffled => (0..n).map(|_| random.random_range(0..k)).collect(),
         }
+    }
+
+    /// The M-step of a partition into `k` groups.
+    pub fn estimate<Fam: Family>(
+        &self,
+        problem: &Problem<Fam>,
+        groups: &[usize],
+        k: usize,
+    ) -> Result<Mixture<Fam::Component>> {
+        let blank = problem.blank(k);
+        let mut statistics = self.obey_labels(groups, k).pass(&blank, Cutoff::Rounding)?;
+        let (width, extra) = (statistics.sums.len() / k, PSEUDO_ROWS * self.thinning);
+        let share = extra / statistics.weight();
+        for at in 0..width {
+            let pooled: f64 = statistics.sums[at..].iter().step_by(width).sum();
+            statistics.sums[at..].iter_mut().step_by(width).for_each(|sum| *sum += share * pooled);
+        }
+        statistics.counts.iter_mut().for_each(|count| *count += extra);
+        problem.mixing.adopt(problem.m_step(&blank, &statistics)?)
+    }
+
+    /// A run from a partition, by a driver on these rows.
+    pub fn begin<Fam: Family>(&self, driver: &Driver<Fam>, groups: &[usize]) -> Result<Run<Fam::Component>> {
+        driver.add_passes(1);
+        driver.begin(self.estimate(driver.problem, groups, driver.problem.em.k)?)
     }
 
     /// So many rows that are nearest to one.
@@ -120,44 +148,8 @@ impl Points {
     }
 }
 
-/// The rows' worth of the pooled statistics that each group of a start gets. It keeps a small group
-/// from being singular and a probability from locking at 0.
-pub(super) const PSEUDO_ROWS: f64 = 0.1;
-
-impl<Fam: Family> Problem<Fam> {
-    /// The M-step of a partition of `points` into `k` groups.
-    pub(crate) fn estimate_groups(
-        &self,
-        points: &Points,
-        groups: &[usize],
-        k: usize,
-    ) -> Result<Mixture<Fam::Component>> {
-        let blank = self.blank(k);
-        let mut statistics = points.obey_labels(groups, k).pass(&blank, Cutoff::Rounding)?;
-        let (width, extra) = (statistics.sums.len() / k, PSEUDO_ROWS * points.thinning);
-        let share = extra / statistics.weight();
-        for at in 0..width {
-            let pooled: f64 = statistics.sums[at..].iter().step_by(width).sum();
-            statistics.sums[at..].iter_mut().step_by(width).for_each(|sum| *sum += share * pooled);
-        }
-        statistics.counts.iter_mut().for_each(|count| *count += extra);
-        self.add_noise(self.m_step(&blank, &statistics)?)
-    }
-
-    /// A run on `data`, which are the rows of `points`, from a partition of them.
-    pub(crate) fn begin_from(
-        &self,
-        points: &Points,
-        data: &Metered<Fam::Component>,
-        groups: &[usize],
-    ) -> Result<Run<Fam::Component>> {
-        data.add_passes(1);
-        self.begin(self.estimate_groups(points, groups, self.em.k)?, data)
-    }
-}
-
 /// `rows`, which are all finite, with the weights of `data` on a scale that suits `f32`.
-fn weighted_like<F: crate::Real>(data: &Dataset<F>, rows: Rows<f32>) -> Result<Dataset<f32>> {
+fn weighted_like<F: Real>(data: &Dataset<F>, rows: Rows<f32>) -> Result<Dataset<f32>> {
     let points = Dataset::new(rows)?;
     let Some(_) = data.weights_of(0) else { return Ok(points) };
     let largest = (0..data.n_rows()).map(|row| data.weight(row)).fold(0.0, f64::max);
@@ -178,7 +170,7 @@ fn fill_with_means(cells: &mut [f32], width: usize) {
 }
 
 /// The places of the lowest `values`, the highest of them last: `count`, but at least one and at most half.
-pub(super) fn lowest<F: crate::Real>(values: &[F], count: usize) -> Vec<usize> {
+pub(super) fn lowest<F: Real>(values: &[F], count: usize) -> Vec<usize> {
     let (mut places, count): (Vec<usize>, _) =
         ((0..values.len()).collect(), count.min(values.len() / 2).max(1));
     places.select_nth_unstable_by(count - 1, |&a, &b| values[a].wide().total_cmp(&values[b].wide()));

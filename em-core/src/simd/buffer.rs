@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::OnceLock;
 
-use crate::Real;
+use super::Real;
 
 /// A buffer that starts on a cache line, so that no vector load straddles two.
 #[derive(Debug)]
@@ -100,7 +100,7 @@ pub fn with_scratch<F: Real, T>(len: usize, work: impl FnOnce(&mut [F]) -> T) ->
     work(&mut Scratch::new(len))
 }
 
-/// Calls a stretch of memory into the cache in small steps, so that arithmetic hides the wait.
+/// Calls a range of memory into the cache in small steps, so that arithmetic hides the wait.
 pub struct Lookahead<'a, F> {
     cells: &'a [F],
     next: usize,

@@ -1,7 +1,7 @@
 //! The operations on a column that the compiler does not vectorise by itself.
 
-use super::{Simd, SimdBase, SimdFloat, SimdMask, Vector, load, math, splat, store};
-use crate::{Real, vectorized};
+use super::{Real, Simd, SimdBase, SimdFloat, SimdMask, Vector, load, math, splat, store};
+use crate::vectorized;
 
 /// Σ values.
 pub fn sum<F: Real>(values: &[F]) -> f64 {

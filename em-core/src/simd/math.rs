@@ -2,8 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use super::{Simd, SimdBase, SimdFloat, Vector, splat};
-use crate::Real;
+use super::{Real, Simd, SimdBase, SimdFloat, Vector, splat};
 
 /// The largest |x| for which eˣ is a normal number.
 #[inline(always)]

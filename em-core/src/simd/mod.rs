@@ -2,7 +2,7 @@
 //!
 //! A plain component needs only the functions over columns: [`sum`], [`dot`], [`weighted_sum`],
 //! [`exp`], [`ln`] and [`map`]. A hand-written kernel is an `#[inline(always)]` function that is generic over
-//! [`Simd`] and [`Real`](crate::Real), entered through [`vectorized!`](crate::vectorized).
+//! [`Simd`] and [`Real`], entered through [`vectorized!`](crate::vectorized).
 //!
 //! ```
 //! use em_core::simd;
@@ -16,6 +16,7 @@
 mod buffer;
 mod columns;
 pub(crate) mod math;
+pub(crate) mod real;
 
 use std::cell::Cell;
 
@@ -24,6 +25,7 @@ pub use columns::{dot, exp, ln, map, sum, weighted_sum};
 #[doc(hidden)]
 pub use fearless_simd::dispatch;
 pub use fearless_simd::{Level, prelude::*};
+pub(crate) use real::Real;
 
 /// The widest vector of `F` that the instruction set `S` has.
 pub type Vector<F, S> = <F as SimdFloatElement>::Native<S>;
@@ -69,7 +71,7 @@ pub fn at_every_level(mut test: impl FnMut()) {
 
 /// The first `N` vectors of `values`.
 #[inline(always)]
-pub fn load<const N: usize, F: crate::Real, S: Simd>(simd: S, values: &[F]) -> [Vector<F, S>; N] {
+pub fn load<const N: usize, F: Real, S: Simd>(simd: S, values: &[F]) -> [Vector<F, S>; N] {
     let lanes = Vector::<F, S>::LEN;
     let values = &values[..N * lanes];
     let mut vectors = [splat(simd, F::zero()); N];
@@ -81,7 +83,7 @@ pub fn load<const N: usize, F: crate::Real, S: Simd>(simd: S, values: &[F]) -> [
 
 /// Writes `vectors` to the front of `values`.
 #[inline(always)]
-pub fn store<const N: usize, F: crate::Real, S: Simd>(vectors: [Vector<F, S>; N], values: &mut [F]) {
+pub fn store<const N: usize, F: Real, S: Simd>(vectors: [Vector<F, S>; N], values: &mut [F]) {
     let lanes = Vector::<F, S>::LEN;
     let values = &mut values[..N * lanes];
     for (i, vector) in vectors.iter().enumerate() {
@@ -91,7 +93,7 @@ pub fn store<const N: usize, F: crate::Real, S: Simd>(vectors: [Vector<F, S>; N]
 
 /// A vector with `value` in every lane.
 #[inline(always)]
-pub fn splat<F: crate::Real, S: Simd>(simd: S, value: F) -> Vector<F, S> {
+pub fn splat<F: Real, S: Simd>(simd: S, value: F) -> Vector<F, S> {
     Vector::<F, S>::splat(simd, value)
 }
 

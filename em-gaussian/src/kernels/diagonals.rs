@@ -70,7 +70,7 @@ impl<F: Real> Kernel<F> for Diagonals<'_, F> {
     }
 
     fn expect(mut self: Box<Self>, stretch: &mut Stretch<F>) -> Result<Vec<f64>> {
-        if self.separate.components.iter().all(|normal| normal.is_pooled) {
+        if stretch.may_pool() {
             self.summed = self.densities.squares;
         }
         stretch.complete(&mut *self)?;

@@ -85,7 +85,7 @@ pub struct Whitener<'a, F> {
     pub offset: F,
 }
 
-/// Writes a stretch of `out` for each of `whiteners`.
+/// Writes a column of `out` for each of `whiteners`.
 pub fn whitened_distances<F: Real>(
     whiteners: &[Whitener<F>],
     centre: &[F],

@@ -11,9 +11,9 @@ mod moments;
 mod pairs;
 mod quadratics;
 mod screen;
-mod stripes;
 mod tied;
 mod tiles;
+mod wide;
 
 use std::any::Any;
 
@@ -60,7 +60,7 @@ fn dense<'a, F: Real>(normals: &[&'a Normal]) -> Box<dyn Kernel<F> + 'a> {
         Box::new(kernel)
     } else if let Some(kernel) = ellipsoids::Ellipsoids::new(normals) {
         Box::new(kernel)
-    } else if let Some(kernel) = stripes::Stripes::new(normals) {
+    } else if let Some(kernel) = wide::Wide::new(normals) {
         Box::new(kernel)
     } else {
         Box::new(Separate::new(normals))

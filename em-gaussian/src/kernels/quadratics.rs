@@ -83,7 +83,7 @@ impl<G: Real> Quadratics<G> {
             .then_some(functions)
     }
 
-    /// Writes a stretch of `out` for each function.
+    /// Writes a column of `out` for each function.
     pub fn evaluate<F: Real>(&self, rows: &Block<F>, out: &mut [G]) {
         let len = tile_len::<G>(self.squares.features(rows.n_columns()));
         with_scratch(len, |tile| vectorized!(simd => self.evaluate_with(simd, rows, tile, out)));

@@ -105,7 +105,7 @@ impl<F: Real> Kernel<F> for Tied<'_, F> {
     }
 
     fn expect(mut self: Box<Self>, stretch: &mut Stretch<F>) -> Result<Vec<f64>> {
-        if self.separate.components.iter().all(|normal| normal.is_pooled) {
+        if stretch.may_pool() {
             self.expect_pooled(stretch)?;
         }
         stretch.complete(&mut *self)?;

@@ -2,12 +2,27 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{Flaw, Parameter, Place};
+use crate::component::Parameter;
 
 /// The most names that a sentence lists.
 const LISTED: usize = 12;
+
+/// A reason to distrust a component. The built-in families bound their likelihood, so theirs are
+/// never thin or collapsed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Flaw {
+    /// It has too few rows for its parameters.
+    Handful,
+    /// In some direction it is thinner than the rounding of the data.
+    Thin,
+    /// It has shrunk onto a few values.
+    Collapsed,
+    /// It has no rows.
+    Empty,
+}
 
 /// Something about a fit that the user should know.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -154,14 +169,4 @@ fn list<T: Ord>(mut items: Vec<T>, name: impl Fn(T) -> String) -> String {
     let more =
         if items.len() > LISTED { format!(" and {} more", items.len() - LISTED) } else { String::new() };
     items.into_iter().take(LISTED).map(name).collect::<Vec<_>>().join(", ") + &more
-}
-
-impl Place {
-    /// The column that it is about, or the first of two.
-    pub(crate) fn column(self) -> Option<usize> {
-        match self {
-            Self::Whole => None,
-            Self::Column(column) | Self::Pair(column, _) | Self::Level(column, _) => Some(column),
-        }
-    }
 }

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use nalgebra::DMatrix;
 
-use crate::error::{check_k, same_length};
-use crate::{Error, Family, Fixed, Mixture, Result};
+use crate::error::{Error, Result, check_k, same_length};
+use crate::family::{Family, Fixed};
+use crate::mixture::Mixture;
 
 /// A fit of `k` components of a family. The defaults search for the best regular maximum of the
 /// likelihood and converge to it; the same data and settings give the same bits.
@@ -113,7 +114,8 @@ impl<Fam: Family> Em<Fam> {
         Self { parameter_tolerance, ..self }
     }
 
-    /// Stops the final run after so many passes over the data. The default is 10,000.
+    /// Stops the final run after so many passes over the data, beyond the one that scores its start. The
+    /// default is 10,000.
     pub fn max_passes(self, max_passes: usize) -> Self {
         Self { max_passes, ..self }
     }

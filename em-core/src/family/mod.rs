@@ -1,8 +1,12 @@
 //! What is to be fitted.
 
-use serde::{Deserialize, Serialize};
+mod notice;
 
-use crate::{ColumnSummary, Degenerate, MixtureComponent, Notice, Parameter, Result, Summary};
+pub use notice::{Flaw, Notice};
+
+use crate::component::{MixtureComponent, Parameter};
+use crate::data::{ColumnSummary, Summary};
+use crate::error::{Degenerate, Result};
 
 /// The specification of a mixture's components: their kind, what they share, their prior.
 ///
@@ -26,11 +30,10 @@ pub trait Family: Clone + Send + Sync {
     }
 
     /// Appends the coordinates in which k-means starts and splits measure `row`: always as many,
-    /// with NaN for unknown ones. By default, each cell in standard deviations of its column.
+    /// with NaN for unknown ones. By default, each modelled cell in standard deviations of its column.
     fn coordinates(&self, columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
-        let standardized =
-            row.iter().zip(columns).map(|(x, column)| (x - column.mean) / column.variance.sqrt());
-        out.extend(standardized);
+        let modelled = row.iter().zip(columns).filter(|(_, column)| !column.is_given);
+        out.extend(modelled.map(|(x, column)| (x - column.mean) / column.variance.sqrt()));
     }
 
     /// The M-step of one component. Replace it to add a prior.
@@ -50,6 +53,12 @@ pub trait Family: Clone + Send + Sync {
             if stays { Ok(tally.component.clone()) } else { self.reestimate(tally) }
         };
         tallies.iter().enumerate().map(estimate).collect()
+    }
+
+    /// Whether [`maximize`](Self::maximize), once prepared, reads only a total of the sums that a shared
+    /// parameter pools. A fit then lets the kernel [skip the parts](crate::kernel::Stretch::may_pool).
+    fn pools_statistics(&self) -> bool {
+        false
     }
 
     /// The number of free parameters of `components` together, without the mixing weights.
@@ -100,10 +109,10 @@ pub trait Family: Clone + Send + Sync {
         f64::INFINITY
     }
 
-    /// The volume of the smallest box, parallel to the axes, that holds the data. A constant column
-    /// counts as 1 / the density of its value.
+    /// The volume of the smallest box, parallel to the axes, that holds the modelled columns. A
+    /// constant one counts as 1 / the density of its value.
     fn volume(&self, columns: &[ColumnSummary]) -> f64 {
-        columns.iter().filter(|column| !column.is_constant()).map(|column| column.max - column.min).product()
+        columns.iter().filter(|column| column.varies()).map(|column| column.max - column.min).product()
     }
 
     /// Whether every mixture of `other` is one of this family too, once both are prepared. A choice
@@ -119,7 +128,7 @@ pub struct Overview<'a> {
     pub summary: &'a Summary,
     /// The parameters that need not be estimated.
     pub fixed: &'a Fixed,
-    pub(crate) sample: &'a crate::Dataset,
+    pub(crate) sample: &'a crate::data::Dataset,
     pub(crate) first_column: usize,
 }
 
@@ -129,11 +138,12 @@ impl Overview<'_> {
         self.sample.n_rows()
     }
 
-    /// The notice that names the constant columns, if there are any.
+    /// The notice that names the constant modelled columns, if there are any.
     pub fn constant_notice(&self) -> Option<Notice> {
         let summary = &self.summary.columns;
-        let columns: Vec<usize> =
-            (0..summary.len()).filter(|&column| summary[column].is_constant()).collect();
+        let columns: Vec<usize> = (0..summary.len())
+            .filter(|&column| summary[column].is_constant() && !summary[column].is_given)
+            .collect();
         (!columns.is_empty()).then_some(Notice::Constant { columns })
     }
 
@@ -158,21 +168,6 @@ pub struct Tally<'a, C> {
     pub sums: &'a [f64],
 }
 
-/// A reason to distrust a component. The built-in families bound their likelihood, so theirs are
-/// never thin or collapsed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Flaw {
-    /// It has too few rows for its parameters.
-    Handful,
-    /// In some direction it is thinner than the rounding of the data.
-    Thin,
-    /// It has shrunk onto a few values.
-    Collapsed,
-    /// It has no rows.
-    Empty,
-}
-
 /// The parameters that stay as they start.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fixed {
@@ -189,11 +184,6 @@ impl Fixed {
         self.entries
             .iter()
             .any(|(fixed, index)| fixed == name && index.is_none_or(|index| index == component))
-    }
-
-    /// Whether any mixing weight is fixed.
-    pub(crate) fn holds_weights(&self) -> bool {
-        self.entries.iter().any(|(name, _)| name == Self::WEIGHT)
     }
 
     /// Whether anything but mixing weights is fixed.

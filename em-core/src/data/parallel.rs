@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::BLOCK_ROWS;
+use super::BLOCK_ROWS;
 
 /// Multiply-adds below which handing work to another thread costs more than it saves.
 const LEAST_WORK: usize = 1 << 20;

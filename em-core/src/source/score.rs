@@ -2,9 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Mixture;
-use crate::error::same_length;
-use crate::{Cutoff, Dataset, MixtureComponent, Real, Result, Rows, Source, Statistics, Summary};
+use super::Source;
+use crate::component::MixtureComponent;
+use crate::data::{Dataset, Rows, Summary};
+use crate::error::{Error, Result, same_length};
+use crate::mixture::Mixture;
+use crate::pass::{Cutoff, Statistics};
+use crate::simd::Real;
 
 /// A way to weigh fit against size. Lower is better for all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,7 +108,7 @@ impl<C: MixtureComponent> Mixture<C> {
     /// [statistics](Self::expect) of its pieces.
     pub fn score_parts(&self, summary: &Summary, statistics: Statistics) -> Result<Score> {
         if self.noise.is_some() {
-            crate::fit::refuse_noise_with_missing(summary)?;
+            refuse_noise_with_missing(summary)?;
         }
         Ok(Score::new(&statistics.scaled(summary.unit().recip()), summary.n(), self.n_parameters()))
     }
@@ -138,5 +142,16 @@ impl<C: MixtureComponent> Mixture<C> {
             });
         });
         Ok(bound)
+    }
+}
+
+/// Noise has no density for a part of a row.
+pub(crate) fn refuse_noise_with_missing(summary: &Summary) -> Result<()> {
+    match summary.missing() {
+        0 => Ok(()),
+        _ => Err(Error::unsupported(
+            "a noise term does not handle missing cells",
+            "leave out the noise or those rows",
+        )),
     }
 }

@@ -1,10 +1,16 @@
 //! What a distribution must do to be mixed.
 
-use serde::Serialize;
+mod parameter;
+mod separate;
 
-use crate::kernel::{Kernel, Separate};
+pub use parameter::{Parameter, Place};
+pub use separate::{Dense, Separate, accumulate_sparse};
+
+use crate::data::Block;
+use crate::error::{Degenerate, Result};
+use crate::pass::{Kernel, Statistics};
 use crate::random::Random;
-use crate::{Block, Degenerate, Real, Result};
+use crate::simd::Real;
 
 /// One fitted distribution: a density, weighted sufficient statistics, and an estimate from them.
 ///
@@ -17,8 +23,14 @@ pub trait MixtureComponent: Clone + Send + Sync {
         false
     }
 
-    /// The number of cells in a row, with any that are given and not modelled, such as predictors.
+    /// The number of cells in a row, with any that are [given](Self::given_columns).
     fn n_columns(&self) -> usize;
+
+    /// The columns that the density is conditional on, such as predictors or trials. Starts, noise and
+    /// notices look only at the others, which are modelled.
+    fn given_columns(&self) -> Vec<usize> {
+        Vec::new()
+    }
 
     /// The number of sums that [`accumulate`](Self::accumulate) adds to. All components of a
     /// mixture have the same number.
@@ -34,7 +46,8 @@ pub trait MixtureComponent: Clone + Send + Sync {
     fn accumulate<F: Real>(&self, rows: &Block<F>, weights: &[F], sums: &mut [f64]);
 
     /// The component of greatest weighted likelihood, from `sums` that `self` accumulated with
-    /// weights that total `count` > 0.
+    /// weights that total `count` > 0. A step from `self` towards it, such as Newton's, will do: if that
+    /// loses, the driver shortens it by blending the sums with those that gave `self`.
     ///
     /// Acceleration tries sums that no data could give, such as a negative total of positive
     /// values. Answer those with [`Degenerate`].
@@ -103,42 +116,18 @@ pub fn missing_columns(row: &[f64]) -> Vec<usize> {
     (0..row.len()).filter(|&column| row[column].is_nan()).collect()
 }
 
-/// One named number of a component.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Parameter {
-    /// What it is, such as `"mean"`.
-    pub name: &'static str,
-    /// What part of a row it describes.
-    pub place: Place,
-    /// Its value.
-    pub value: f64,
-}
-
-/// What part of a row a [`Parameter`] describes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Place {
-    /// The component as a whole.
-    Whole,
-    /// One column.
-    Column(usize),
-    /// Two columns together.
-    Pair(usize, usize),
-    /// A column, and one of its levels.
-    Level(usize, usize),
-}
-
-impl Parameter {
-    /// A parameter of the component as a whole.
-    pub fn new(name: &'static str, value: f64) -> Self {
-        Self { name, place: Place::Whole, value }
+/// Refuses rows that `component` cannot take.
+pub(crate) fn check_rows<F: Real>(component: &impl MixtureComponent, rows: &Block<F>) -> Result<()> {
+    if !component.handles_missing() {
+        rows.require_complete("a value, since this family does not handle missing cells")?;
     }
+    component.check(rows)
+}
 
-    /// One parameter for each column.
-    pub fn per_column(name: &'static str, values: &[f64]) -> Vec<Self> {
-        values
-            .iter()
-            .enumerate()
-            .map(|(column, &value)| Self { name, place: Place::Column(column), value })
-            .collect()
+/// Turns the `statistics` that the components `from` accumulated into what `to` would have.
+pub(crate) fn rebase<C: MixtureComponent>(statistics: &mut Statistics, from: &[C], to: &[C]) {
+    let width = statistics.sums.len() / from.len();
+    for (j, (from, to)) in from.iter().zip(to).enumerate() {
+        from.rebase(to, statistics.counts[j], &mut statistics.sums[j * width..][..width]);
     }
 }

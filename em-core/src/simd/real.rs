@@ -6,7 +6,7 @@ use std::thread::LocalKey;
 use fearless_simd::SimdFloatElement;
 use num_traits::{Float, NumAssign};
 
-use crate::simd::Aligned;
+use super::Aligned;
 
 /// The precision of the rows and of the arithmetic within a block: `f32` or `f64`.
 ///

@@ -11,16 +11,16 @@ use em_core::{Block, Real, for_tiles, vectorized};
 use super::moments::diagonal_moments;
 use crate::Normal;
 
-/// The columns of a stripe.
+/// The columns that are taken at a time.
 const WIDTH: usize = 8;
 
-pub struct Stripes<'a, F> {
+pub struct Wide<'a, F> {
     separate: Separate<'a, Normal>,
     /// For each component and column, a and b such that (a x + b)² = ½ ((x − μ) / σ)².
     lines: Vec<[F; 2]>,
 }
 
-impl<'a, F: Real> Stripes<'a, F> {
+impl<'a, F: Real> Wide<'a, F> {
     /// `None` unless the components are diagonal, wide and near enough to the origin.
     pub fn new(normals: &[&'a Normal]) -> Option<Self> {
         if normals[0].covariance.is_full() || normals[0].mean.len() < WIDTH {
@@ -41,7 +41,7 @@ impl<'a, F: Real> Stripes<'a, F> {
             (Vector::<F, S>::LEN, rows.n_rows(), rows.n_columns(), &self.separate.components);
         let steps = d.div_ceil(WIDTH) * normals.len() * n / (8 * lanes);
         let mut ahead = Lookahead::new(rows.cells(), 2 * WIDTH * n, steps);
-        for columns in stripes(d) {
+        for columns in column_groups(d) {
             let cells = rows.select(columns.clone()).cells();
             for (j, normal) in normals.iter().enumerate() {
                 let (lines, out) = (&self.lines[j * d..][columns.clone()], &mut out[j * n..][..n]);
@@ -64,11 +64,11 @@ impl<'a, F: Real> Stripes<'a, F> {
     }
 }
 
-fn stripes(d: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
+fn column_groups(d: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
     (0..d).step_by(WIDTH).map(move |first| first..d.min(first + WIDTH))
 }
 
-impl<F: Real> Kernel<F> for Stripes<'_, F> {
+impl<F: Real> Kernel<F> for Wide<'_, F> {
     fn log_densities(&mut self, rows: &Block<F>, out: &mut [F]) {
         if rows.has_missing() {
             return self.separate.log_densities(rows, out);
@@ -82,7 +82,7 @@ impl<F: Real> Kernel<F> for Stripes<'_, F> {
         }
         let mut dense: Vec<_> = self.separate.gather(rows, weights, counts).collect();
         // The last columns are the likeliest to be in the cache still.
-        for columns in stripes(rows.n_columns()).rev() {
+        for columns in column_groups(rows.n_columns()).rev() {
             for Dense { component, weights, sums, .. } in &mut dense {
                 diagonal_moments(component, rows, columns.clone(), weights, sums);
             }

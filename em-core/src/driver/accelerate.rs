@@ -2,14 +2,16 @@
 //!
 //! EM maps statistics x to E(M(x)). Measured in standard deviations of the statistics, its step
 //! f = E(M(x)) − x is the gradient of the log-likelihood (Sato 2001), so L-BFGS applies: it
-//! stretches the step along the directions in which EM crawls. The M-step turns the result into a
+//! lengthens the step along the directions in which EM crawls. The M-step turns the result into a
 //! mixture with all the family's structure, and the driver rejects any step that loses.
 
 use std::collections::VecDeque;
 
-use super::climb::Point;
+use super::run::Point;
+use crate::component::{MixtureComponent, rebase};
+use crate::mixture::Mixture;
+use crate::pass::Statistics;
 use crate::simd::{dot, map};
-use crate::{Mixture, MixtureComponent, Statistics};
 
 /// The pairs of steps and changes in the gradient that are remembered.
 const MEMORY: usize = 12;
@@ -54,10 +56,10 @@ struct Ruler<C> {
 
 impl<C: MixtureComponent> Ruler<C> {
     fn new(at: &Point<C>) -> Self {
-        let tallies = at.statistics.tallies(&at.mixture);
-        let typical = tallies
-            .iter()
-            .flat_map(|tally| tally.sums.iter().map(|sum| sum / tally.count.max(f64::MIN_POSITIVE)));
+        let Statistics { sums, counts, .. } = &at.statistics;
+        let each = sums.chunks((sums.len() / at.mixture.k()).max(1)).zip(counts);
+        let typical =
+            each.flat_map(|(sums, count)| sums.iter().map(|sum| sum / count.max(f64::MIN_POSITIVE)));
         Self {
             components: at.mixture.components.clone(),
             counts: at.statistics.counts.clone(),
@@ -124,7 +126,7 @@ impl<C: MixtureComponent> Accelerator<C> {
             (step, gradient)
         });
         let mut gradient = at.statistics.clone();
-        gradient.rebase(&at.mixture.components, &self.ruler.components);
+        rebase(&mut gradient, &at.mixture.components, &self.ruler.components);
         gradient.add_scaled(-1.0, &self.position);
         let mut gradient = self.ruler.measure(gradient);
 
@@ -135,7 +137,7 @@ impl<C: MixtureComponent> Accelerator<C> {
             self.radius = if self.retreats > 0 { length } else { self.radius.max(3.0 * length) };
             concave = curvature > 1e-8 * length * length;
             if !concave {
-                // Along a convex stretch, go as far as the radius allows.
+                // Where the objective is convex, go as far as the radius allows.
                 fall = step.clone();
                 fall.add(
                     gradient.dot(&step).abs() / (length * self.radius).max(f64::MIN_POSITIVE) - 1.0,
@@ -166,7 +168,7 @@ impl<C: MixtureComponent> Accelerator<C> {
         let mut statistics = self.position.clone();
         statistics.add_scaled(1.0, &gradient.raw);
         statistics.add_scaled(self.share, &extra.raw);
-        statistics.rebase(&self.ruler.components, &current.components);
+        rebase(&mut statistics, &self.ruler.components, &current.components);
         Some(statistics)
     }
 
@@ -195,9 +197,9 @@ impl<C: MixtureComponent> Accelerator<C> {
     /// Re-expresses and measures everything with the components at `at`.
     fn take_ruler(&mut self, at: &Point<C>, gradient: &mut Change) {
         let old = std::mem::replace(&mut self.ruler, Ruler::new(at)).components;
-        self.position.rebase(&old, &at.mixture.components);
+        rebase(&mut self.position, &old, &at.mixture.components);
         let convert = |ruler: &Ruler<C>, mut raw: Statistics| {
-            raw.rebase(&old, &ruler.components);
+            rebase(&mut raw, &old, &ruler.components);
             ruler.measure(raw)
         };
         *gradient = convert(&self.ruler, std::mem::take(&mut gradient.raw));

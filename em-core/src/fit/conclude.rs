@@ -1,0 +1,143 @@
+//! From the runs of a search to a fit and its report.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use super::{Fit, Maximum, Report};
+use crate::component::{MixtureComponent, Parameter};
+use crate::data::Summary;
+use crate::driver::{Driver, Ranked, Run, Stop};
+use crate::family::{Family, Notice};
+use crate::matching::pair_off;
+use crate::mixture::Mixture;
+use crate::pass::Statistics;
+use crate::problem::Problem;
+use crate::settings::Start;
+use crate::source::Score;
+
+/// Two fits disagree if they put more than this share of the rows in different components.
+const DISAGREEMENT: f64 = 0.1;
+
+/// The leading parameters that order the components. Later ones would hardly ever decide.
+const SORTED_BY: usize = 16;
+
+/// The fit of the first of `ends`, which are runs on all rows.
+pub(crate) fn conclude<Fam: Family>(
+    driver: &Driver<Fam>,
+    mut ends: Vec<Ranked<Fam::Component>>,
+) -> Fit<Fam::Component> {
+    let problem = driver.problem;
+    let Problem { em, summary, subsample, .. } = problem;
+    let maxima = ends.iter().filter(|end| end.run.has_converged()).map(|end| Maximum {
+        objective: end.objective(),
+        log_likelihood: end.run.at.statistics.log_likelihood,
+        times: end.times,
+        regular: end.flaws.is_empty(),
+    });
+    let maxima = maxima.collect();
+    let mut run = ends.remove(0).run;
+    if !matches!(em.start, Start::Model(_))
+        && summary.labelled == 0
+        && em.fixed.entries.iter().all(|entry| entry.1.is_none())
+    {
+        sort_components(&mut run.at.mixture, &mut run.at.statistics);
+    }
+    let best = driver.rank(run);
+    let n_parameters = problem.n_parameters(&best.run.at.mixture);
+    let notices = notices(problem, &best, &ends, n_parameters);
+    let Run { at, stop, trace, .. } = best.run;
+    let report = Report {
+        score: Score::new(&at.statistics, summary.n(), n_parameters),
+        stop: stop.unwrap_or(Stop::Interrupted),
+        passes: driver.passes(),
+        trace,
+        sizes: at.statistics.counts.clone(),
+        sample_rows: (!subsample.is_whole() && !matches!(em.start, Start::Model(_)))
+            .then(|| subsample.rows.n_rows()),
+        maxima,
+        missing_cells: summary.missing(),
+        has_relative_weights: summary.is_relative,
+        notices,
+    };
+    Fit {
+        mixture: at.mixture.with_n_parameters(n_parameters),
+        report,
+        summary: Summary::clone(summary),
+        statistics: at.statistics,
+    }
+}
+
+/// What the user should know of the `best` run.
+fn notices<Fam: Family>(
+    problem: &Problem<Fam>,
+    best: &Ranked<Fam::Component>,
+    others: &[Ranked<Fam::Component>],
+    n_parameters: usize,
+) -> Vec<Notice> {
+    let (mixture, summary, mut notices) = (&best.run.at.mixture, &problem.summary, problem.notices.clone());
+    for (j, component) in mixture.components.iter().enumerate() {
+        if let Some(&(_, flaw)) = best.flaws.iter().find(|flawed| flawed.0 == j) {
+            notices.push(Notice::Flawed { component: j, flaw });
+            continue;
+        }
+        let is_estimate = |parameter: &Parameter| {
+            !problem.em.fixed.holds(parameter.name, j)
+                && parameter.place.column().is_none_or(|column| !summary.columns[column].is_constant())
+        };
+        let parameters: Vec<_> =
+            problem.em.family.limits(component).into_iter().filter(is_estimate).collect();
+        let columns = component.held_columns();
+        notices.extend((!columns.is_empty()).then_some(Notice::Spike { component: j, columns }));
+        notices.extend((!parameters.is_empty()).then_some(Notice::AtLimit { component: j, parameters }));
+    }
+    let cells = problem.em.family.n_outcomes(&problem.broad) - 1.0;
+    if n_parameters as f64 > cells && mixture.k() > 1 && summary.labelled == 0 {
+        notices.push(Notice::Unidentified { parameters: n_parameters, cells: cells as usize });
+    } else {
+        notices.extend(ambiguity(problem, best, others, n_parameters));
+    }
+    notices
+}
+
+/// The notice for another regular maximum that disagrees with `best`, and is within the noise of
+/// its log-likelihood, √(p/2) for p parameters.
+fn ambiguity<Fam: Family>(
+    problem: &Problem<Fam>,
+    best: &Ranked<Fam::Component>,
+    others: &[Ranked<Fam::Component>],
+    n_parameters: usize,
+) -> Option<Notice> {
+    let (sample, noise) = (&problem.subsample.rows, (n_parameters as f64 / 2.0).sqrt());
+    let is_near =
+        |other: &&Ranked<_>| other.run.has_converged() && other.flaws.is_empty() && !best.beats(other, noise);
+    let mut ours = None;
+    others.iter().filter(is_near).find_map(|other| {
+        let ours = ours.get_or_insert_with(|| best.run.at.mixture.likeliest(sample));
+        let mut table = BTreeMap::new();
+        for (row, theirs) in other.run.at.mixture.likeliest(sample).into_iter().enumerate() {
+            *table.entry((ours[row], theirs)).or_insert(0.0) += sample.weight(row);
+        }
+        let partners =
+            pair_off(problem.em.k, table.iter().map(|(&(a, b), weight)| (-weight, a, b)).collect());
+        let moved = table.iter().filter(|&(&(a, b), _)| partners[a] != b).map(|entry| entry.1).sum::<f64>();
+        let share = moved / table.values().sum::<f64>();
+        let lag = (best.objective() - other.objective()).max(0.0);
+        (share > DISAGREEMENT).then_some(Notice::Ambiguous { lag, share })
+    })
+}
+
+/// Orders the components by their parameters, so that equal fits read alike.
+fn sort_components<C: MixtureComponent>(mixture: &mut Mixture<C>, statistics: &mut Statistics) {
+    let key = |component: &C| {
+        component.parameters().iter().take(SORTED_BY).map(|parameter| parameter.value).collect()
+    };
+    let keys: Vec<Vec<f64>> = mixture.components.iter().map(key).collect();
+    let mut order: Vec<usize> = (0..mixture.k()).collect();
+    order.sort_by(|&a, &b| keys[a].partial_cmp(&keys[b]).unwrap_or(Ordering::Equal));
+    let width = statistics.sums.len() / order.len();
+    statistics.sums = order.iter().flat_map(|&j| &statistics.sums[j * width..][..width]).copied().collect();
+    statistics.counts =
+        order.iter().copied().chain(order.len()..mixture.n_terms()).map(|j| statistics.counts[j]).collect();
+    mixture.weights = order.iter().map(|&j| mixture.weights[j]).collect();
+    mixture.components = order.iter().map(|&j| mixture.components[j].clone()).collect();
+}

@@ -1,0 +1,96 @@
+//! The mixing weights: a part of the model whose sums are the counts, with an M-step of its own.
+
+use crate::component::MixtureComponent;
+use crate::data::Summary;
+use crate::error::Result;
+use crate::family::{Family, Fixed};
+use crate::mixture::{Mixture, Noise, check_volume};
+use crate::settings::{Em, Start, Volume};
+use crate::source::refuse_noise_with_missing;
+
+/// The share of the rows that a noise term starts with.
+const FIRST_NOISE_WEIGHT: f64 = 0.05;
+
+/// How the weights of the components, and of any noise, are estimated.
+#[derive(Clone, Default)]
+pub(crate) struct Mixing {
+    fixed: Fixed,
+    /// The rows that a Dirichlet prior adds to each term.
+    prior_rows: f64,
+    /// The volume of the noise, and whether it is a parameter that the data gave.
+    volume: Option<f64>,
+    is_volume_estimated: bool,
+}
+
+impl Mixing {
+    /// The weights that the settings ask for. The family is prepared.
+    pub fn new<Fam: Family>(em: &Em<Fam>, summary: &Summary) -> Result<Self> {
+        let volume = match (em.noise, &em.start) {
+            (Some(Volume::Given(volume)), _) => Some(volume),
+            (Some(Volume::OfData), _) => Some(em.family.volume(&summary.columns)),
+            (None, Start::Model(model)) => model.noise.map(|noise| noise.volume),
+            (None, _) => None,
+        };
+        if let Some(volume) = volume {
+            check_volume(volume)?;
+            refuse_noise_with_missing(summary)?;
+        }
+        let is_volume_estimated = em.noise == Some(Volume::OfData);
+        Ok(Self { fixed: em.fixed.clone(), prior_rows: em.concentration - 1.0, volume, is_volume_estimated })
+    }
+
+    /// The same prior, with every weight free and no noise.
+    pub fn unconstrained(&self) -> Self {
+        Self { prior_rows: self.prior_rows, ..Self::default() }
+    }
+
+    /// Whether any weight is fixed.
+    pub fn is_constrained(&self) -> bool {
+        self.fixed.entries.iter().any(|(name, _)| name == Fixed::WEIGHT)
+    }
+
+    fn is_free(&self, term: usize) -> bool {
+        !self.fixed.holds(Fixed::WEIGHT, term)
+    }
+
+    /// A start with the noise that is asked for.
+    pub fn adopt<C: MixtureComponent>(&self, mut start: Mixture<C>) -> Result<Mixture<C>> {
+        let Some(volume) = self.volume else { return Ok(start) };
+        if start.noise.is_none() {
+            start.weights.iter_mut().for_each(|weight| *weight *= 1.0 - FIRST_NOISE_WEIGHT);
+        }
+        let weight = start.noise.map_or(FIRST_NOISE_WEIGHT, |noise| noise.weight);
+        Mixture::with_noise(start.weights, start.components, Some(Noise { weight, volume }))
+    }
+
+    /// The M-step: πⱼ ∝ countⱼ + the prior's rows, among the terms whose weight is free.
+    pub fn maximize<C: MixtureComponent>(
+        &self,
+        mixture: &Mixture<C>,
+        counts: &[f64],
+    ) -> (Vec<f64>, Option<Noise>) {
+        let mut weights: Vec<f64> = mixture.term_weights().collect();
+        let terms = 0..counts.len();
+        let taken: f64 = terms.clone().filter(|&j| !self.is_free(j)).map(|j| weights[j]).sum();
+        let free = terms.filter(|&j| self.is_free(j));
+        let total: f64 = free.clone().map(|j| counts[j] + self.prior_rows).sum();
+        if total > 0.0 {
+            free.for_each(|j| weights[j] = (1.0 - taken).max(0.0) * (counts[j] + self.prior_rows) / total);
+        }
+        let noise = mixture.noise.and_then(|noise| Some(Noise { weight: weights.pop()?, ..noise }));
+        (weights, noise)
+    }
+
+    pub fn log_prior<C: MixtureComponent>(&self, mixture: &Mixture<C>) -> f64 {
+        if self.prior_rows > 0.0 {
+            self.prior_rows * mixture.term_weights().map(f64::ln).sum::<f64>()
+        } else {
+            0.0
+        }
+    }
+
+    pub fn n_parameters(&self, terms: usize) -> usize {
+        (0..terms).filter(|&j| self.is_free(j)).count().saturating_sub(1)
+            + usize::from(self.is_volume_estimated)
+    }
+}

@@ -1,0 +1,78 @@
+//! What is learnt of the data once, whatever the model: its summary, and the rows that the search works on.
+
+use std::sync::Arc;
+
+use crate::component::MixtureComponent;
+use crate::data::{Dataset, Summary};
+use crate::error::{Error, Result};
+use crate::family::Family;
+use crate::settings::{Em, Start};
+use crate::source::{Draw, Source};
+
+/// The least rows of the sample: enough to notice a group of one row in a few hundred.
+const SAMPLE_ROWS: f64 = 4096.0;
+/// The rows for each component: a few for each sum, up to a dozen for each column, within this range.
+const ROWS_PER_SUM: usize = 3;
+const ROWS_PER_COLUMN: usize = 12;
+const ROWS_PER_COMPONENT: [usize; 2] = [128, 1024];
+/// A sample repays its passes on all rows only if it leaves out this many rows for each that it takes.
+const LEAST_THINNING: f64 = 4.0;
+
+/// Some of the rows, weighted to stand for all.
+#[derive(Clone)]
+pub(crate) struct Subsample {
+    pub rows: Dataset,
+    /// Each observation's chance to be among them; infinite if they are all the rows.
+    pub rate: f64,
+}
+
+impl Subsample {
+    /// The [`rate`](Self::rate) for `k` such components.
+    pub fn rate_for(summary: &Summary, component: &impl MixtureComponent, k: usize, effort: f64) -> f64 {
+        let each = (ROWS_PER_SUM * component.n_statistics()).min(ROWS_PER_COLUMN * component.n_columns());
+        let each = each.clamp(ROWS_PER_COMPONENT[0], ROWS_PER_COMPONENT[1]);
+        let wanted = SAMPLE_ROWS.max((k * each) as f64) * effort.max(1.0).sqrt();
+        if summary.rows as f64 <= LEAST_THINNING * wanted { f64::INFINITY } else { wanted / summary.n() }
+    }
+
+    /// How many observations one of its rows stands for, at the least.
+    pub fn thinning(&self) -> f64 {
+        self.rate.recip().max(1.0)
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.rate == f64::INFINITY
+    }
+}
+
+/// Describes, checks and samples `data` for a fit of up to `em.k` components.
+pub(crate) fn summarize_and_sample<Fam: Family>(
+    em: &Em<Fam>,
+    data: &dyn Source<Fam::Component>,
+) -> Result<(Arc<Summary>, Subsample)> {
+    let mut summary = data.summarize(em.k)?;
+    if summary.rows == 0 {
+        return Err(Error::NoRows);
+    }
+    if let Some(column) = summary.columns.iter().position(|column| column.weight == 0.0) {
+        return Err(Error::EmptyColumn { column });
+    }
+    let (component, k) = match &em.start {
+        Start::Model(model) => (model.components[0].clone(), 1),
+        _ => (em.family.broad(&summary)?, em.k),
+    };
+    data.check(&component, em.k)?;
+    for column in component.given_columns() {
+        summary.columns[column].is_given = true;
+    }
+    let unit = summary.unit();
+    let draw = |rate, seed| Draw { rate, seed, surprising: None }.take_from(data, unit);
+    let rate = Subsample::rate_for(&summary, &component, k, em.effort);
+    let rows = draw(rate, em.seed)?;
+    // The rounding bounds the likelihood, so it must depend on neither the seed nor k.
+    match summary.rounding_rate() {
+        own if own.min(rate) == f64::INFINITY => summary.measure_rounding(&rows),
+        own => summary.measure_rounding(&draw(own, 0)?),
+    }
+    Ok((summary.into(), Subsample { rows, rate }))
+}

@@ -1,0 +1,108 @@
+//! Samples of the rows.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Source;
+use crate::component::MixtureComponent;
+use crate::data::parallel::reduce;
+use crate::data::{Dataset, Rows};
+use crate::error::Result;
+use crate::mixture::Mixture;
+use crate::random::uniform;
+use crate::simd::Real;
+
+/// A rule for taking a sample. Each row is taken by a chance of its own, which depends on its
+/// number and not on the pieces, so a sorted file gives a fair sample.
+#[derive(Clone, Debug)]
+pub struct Draw<C> {
+    /// The chance for each unit of weight.
+    pub rate: f64,
+    /// The seed of the chances.
+    pub seed: u64,
+    /// A mixture and a log-density. Each component then gets an equal share of the sample, and the
+    /// further below that density a row falls, the likelier it is taken.
+    pub surprising: Option<(Mixture<C>, f64)>,
+}
+
+impl<C: MixtureComponent> Draw<C> {
+    /// The rows that it chooses of `source`, in which an observation weighs `unit`. The rate is for each
+    /// observation, and in the sample one weighs 1.
+    pub(crate) fn take_from(self, source: &dyn Source<C>, unit: f64) -> Result<Dataset> {
+        let mut drawn = source.sample(&Self { rate: self.rate / unit, ..self })?;
+        drawn.weights.iter_mut().for_each(|weight| *weight /= unit);
+        drawn.pack()
+    }
+
+    pub(super) fn from<F: Real>(&self, data: &Dataset<F>) -> Result<Drawn> {
+        let mixture = self.surprising.as_ref().map(|(mixture, _)| mixture);
+        mixture.map(|mixture| mixture.check_width(data.n_columns())).transpose()?;
+        let piece = |blocks| self.take(data, blocks);
+        Ok(reduce(data.n_blocks(), mixture.map_or(16, Mixture::row_cost), &piece, &Drawn::merge))
+    }
+
+    fn take<F: Real>(&self, data: &Dataset<F>, blocks: Range<usize>) -> Drawn {
+        let rows = data.rows_of(blocks.start).start..data.rows_of(blocks.end - 1).end;
+        let scored = self.surprising.as_ref().map(|(mixture, _)| mixture.log_densities(data, blocks));
+        let importance = |row: usize| {
+            let (Some((mixture, usual)), Some(scored)) = (&self.surprising, &scored) else { return 1.0 };
+            let (density, component) = scored[row - rows.start];
+            let surprise = (usual - density).clamp(0.0, 100.0);
+            (1.0 + surprise * surprise) / (mixture.k() as f64 * mixture.weights[component])
+        };
+        let mut drawn = Drawn { n_columns: data.n_columns(), ..Drawn::default() };
+        for row in rows.clone() {
+            let chance = (self.rate * data.weight(row) * importance(row)).min(1.0);
+            if chance == 1.0 || uniform(self.seed, data.row_number(row)) < chance {
+                drawn.numbers.push(data.row_number(row));
+                drawn.cells.extend(data.row(row));
+                drawn.weights.push(data.weight(row) / chance);
+                drawn.labels.push(data.label(row));
+            }
+        }
+        drawn
+    }
+}
+
+/// The rows that a [`Draw`] took, weighted to stand for the whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Drawn {
+    n_columns: usize,
+    numbers: Vec<usize>,
+    cells: Vec<f64>,
+    weights: Vec<f64>,
+    labels: Vec<Option<usize>>,
+}
+
+impl Drawn {
+    /// The rows of two pieces together.
+    pub fn merge(mut self, mut other: Self) -> Self {
+        self.n_columns = self.n_columns.max(other.n_columns);
+        self.numbers.append(&mut other.numbers);
+        self.cells.append(&mut other.cells);
+        self.weights.append(&mut other.weights);
+        self.labels.append(&mut other.labels);
+        self
+    }
+
+    /// The sample as a dataset. Its order does not depend on how the rows were cut into pieces.
+    fn pack(mut self) -> Result<Dataset> {
+        if !self.numbers.is_sorted() {
+            let mut order: Vec<usize> = (0..self.numbers.len()).collect();
+            order.sort_by_key(|&row| self.numbers[row]);
+            let width = self.n_columns;
+            self.cells = order.iter().flat_map(|&row| &self.cells[row * width..][..width]).copied().collect();
+            self.weights = order.iter().map(|&row| self.weights[row]).collect();
+            self.labels = order.iter().map(|&row| self.labels[row]).collect();
+        }
+        let mut rows = Rows::row_major(&self.cells, self.n_columns);
+        if self.weights.iter().any(|&weight| weight != 1.0) {
+            rows = rows.weighted(&self.weights);
+        }
+        if self.labels.iter().any(Option::is_some) {
+            rows = rows.labelled(&self.labels);
+        }
+        Dataset::new(rows)
+    }
+}

@@ -1,0 +1,180 @@
+//! The one seam between the driver and the data.
+
+mod draw;
+mod score;
+
+use std::ops::Range;
+
+pub use draw::{Draw, Drawn};
+pub(crate) use score::refuse_noise_with_missing;
+pub use score::{Bound, Criterion, Score};
+
+use crate::component::{MixtureComponent, check_rows};
+use crate::data::parallel::reduce;
+use crate::data::{Dataset, Summary};
+use crate::error::{Error, Result};
+use crate::mixture::Mixture;
+use crate::pass::{Cutoff, Economy, Statistics};
+use crate::simd::Real;
+
+/// Data that mixtures of `C` can be fitted to, wherever it lies.
+///
+/// Anything that can be read again in [`Pieces`] is a source, a [`Dataset`] included. Implement this
+/// trait itself only when the passes run elsewhere, by calling it there on each piece and merging.
+pub trait Source<C>: Sync {
+    /// Describes the rows, counting the distinct ones until there are `enough`.
+    fn summarize(&self, enough: usize) -> Result<Summary>;
+
+    /// Checks every row against `component`, and every label against `k`.
+    fn check(&self, component: &C, k: usize) -> Result<()>;
+
+    /// Takes the rows that `draw` chooses.
+    fn sample(&self, draw: &Draw<C>) -> Result<Drawn>;
+
+    /// Runs the E-step.
+    fn pass(&self, mixture: &Mixture<C>, cutoff: Cutoff) -> Result<Statistics>;
+
+    /// The same for a family that [pools statistics](crate::Family::pools_statistics), which may be quicker.
+    fn pooled_pass(&self, mixture: &Mixture<C>) -> Result<Statistics> {
+        self.pass(mixture, Cutoff::Rounding)
+    }
+}
+
+/// Rows that can be read again and again, a piece at a time, such as a file larger than memory.
+///
+/// ```
+/// use em_core::{Dataset, Pieces, Result};
+///
+/// /// A million rows, of which a thousand exist at a time.
+/// struct Ramp;
+///
+/// impl Pieces for Ramp {
+///     type Real = f64;
+///
+///     fn for_each(&self, visit: &mut dyn FnMut(&Dataset) -> Result<()>) -> Result<()> {
+///         (0..1_000_000).step_by(1000).try_for_each(|first| {
+///             let values: Vec<f64> = (first..first + 1000).map(|row| row as f64).collect();
+///             visit(&Dataset::new(&values)?.starting_at(first))
+///         })
+///     }
+/// }
+/// ```
+pub trait Pieces: Sync {
+    /// The precision of the rows.
+    type Real: Real;
+
+    /// Visits the same pieces in the same order at each call. Number each piece's rows with
+    /// [`Dataset::starting_at`].
+    fn for_each(&self, visit: &mut dyn FnMut(&Dataset<Self::Real>) -> Result<()>) -> Result<()>;
+}
+
+impl<F: Real> Pieces for Dataset<F> {
+    type Real = F;
+
+    fn for_each(&self, visit: &mut dyn FnMut(&Self) -> Result<()>) -> Result<()> {
+        visit(self)
+    }
+}
+
+/// Merges what `of` makes of each piece that has rows.
+fn fold<P: Pieces, T: Default>(
+    pieces: &P,
+    of: impl Fn(&Dataset<P::Real>) -> Result<T>,
+    merge: impl Fn(T, T) -> T,
+) -> Result<T> {
+    let mut total = None;
+    pieces.for_each(&mut |piece| {
+        if piece.n_rows() > 0 {
+            let part = of(piece)?;
+            total = Some(match total.take() {
+                Some(total) => merge(total, part),
+                None => part,
+            });
+        }
+        Ok(())
+    })?;
+    Ok(total.unwrap_or_default())
+}
+
+impl<P: Pieces, C: MixtureComponent> Source<C> for P {
+    fn summarize(&self, enough: usize) -> Result<Summary> {
+        fold(self, |piece| Ok(Summary::of(piece, enough)), Summary::merge)
+    }
+
+    fn check(&self, component: &C, k: usize) -> Result<()> {
+        fold(self, |piece| check(piece, component, k), |(), ()| ())
+    }
+
+    fn sample(&self, draw: &Draw<C>) -> Result<Drawn> {
+        fold(self, |piece| draw.from(piece), Drawn::merge)
+    }
+
+    fn pass(&self, mixture: &Mixture<C>, cutoff: Cutoff) -> Result<Statistics> {
+        pass(self, mixture, Economy { cutoff, may_pool: false })
+    }
+
+    fn pooled_pass(&self, mixture: &Mixture<C>) -> Result<Statistics> {
+        pass(self, mixture, Economy { cutoff: Cutoff::Rounding, may_pool: true })
+    }
+}
+
+fn pass(
+    pieces: &impl Pieces,
+    mixture: &Mixture<impl MixtureComponent>,
+    economy: Economy,
+) -> Result<Statistics> {
+    fold(pieces, |piece| mixture.pass(piece, economy), |total, part| total.merge(&part))
+}
+
+fn check<F: Real>(data: &Dataset<F>, component: &impl MixtureComponent, k: usize) -> Result<()> {
+    if component.n_columns() != data.n_columns() {
+        return Err(Error::Shape { model: component.n_columns(), data: data.n_columns() });
+    }
+    let check_block = |index: usize| {
+        let number = |row| data.row_number_in(index, row);
+        check_rows(component, &data.block(index)).map_err(|error| error.map_row(number))?;
+        match data.labels_of(index).and_then(|_| data.rows_of(index).find(|&row| data.label(row) >= Some(k)))
+        {
+            Some(row) => {
+                Err(Error::Label { row: data.row_number(row), label: data.label(row).unwrap_or_default(), k })
+            }
+            None => Ok(()),
+        }
+    };
+    reduce(
+        data.n_blocks(),
+        data.n_columns(),
+        &|mut blocks: Range<usize>| blocks.try_for_each(check_block),
+        &Result::and,
+    )
+}
+
+/// A component with under this share of the rows may have lost its responsibilities to the cutoff.
+const STARVED: f64 = 1e-8;
+
+impl<C: MixtureComponent> Mixture<C> {
+    /// The E-step: the log-likelihood and the expected statistics, for
+    /// [`Problem::maximize`](crate::Problem::maximize) of any family.
+    pub fn expect(&self, data: &dyn Source<C>) -> Result<Statistics> {
+        self.check_source(data)?;
+        Ok(self.expect_checked(data, false)?.0)
+    }
+
+    pub(crate) fn check_source(&self, data: &dyn Source<C>) -> Result<()> {
+        data.check(&self.components[0], self.k())
+    }
+
+    /// The E-step on rows that are known to be valid, and the passes that it took.
+    pub(crate) fn expect_checked(&self, data: &dyn Source<C>, may_pool: bool) -> Result<(Statistics, usize)> {
+        let statistics = if may_pool { data.pooled_pass(self) } else { data.pass(self, Cutoff::Rounding) }?;
+        if statistics.counts.is_empty() {
+            return Err(Error::NoRows);
+        }
+        let least = STARVED * statistics.weight();
+        if self.weights.iter().zip(&statistics.counts).any(|(&weight, &count)| weight > 0.0 && count < least)
+        {
+            return Ok((data.pass(self, Cutoff::Underflow)?, 2));
+        }
+        Ok((statistics, 1))
+    }
+}
