@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use em_core::{BLOCK_ROWS, Dataset, Rows, Statistics, Summary};
-use em_families::{Cells, Model};
+use em_families::{Cells, Model, Schema};
 use em_table::{Dialect, Row, Writer, is_missing};
 
 use crate::args::{self, Saved};
-use crate::data::{Chunk, Input, Schema, expand};
+use crate::data::{Chunk, Input, expand, find, read};
 use crate::{model_file, output, report};
 
 /// About how many numbers are computed before they are written.
@@ -25,7 +25,7 @@ impl Saved {
 
 /// The result of a library call on a chunk's rows from `first` on, with any error placed in the file.
 fn placed<T>(result: em_core::Result<T>, schema: &Schema, chunk: &Chunk, first: usize) -> Result<T> {
-    result.map_err(|error| schema.explain(error, |row| chunk.place(first + row)))
+    result.map_err(|error| chunk.blame(&schema.explain(&error), first))
 }
 
 /// A chunk's rows in parts, each with its first row, so that a large k takes no more memory.
@@ -51,7 +51,7 @@ pub fn predict(args: &args::Predict) -> Result<()> {
             let kept = expand(&args.keep, &input, &reader)?;
             let names: Vec<String> =
                 kept.iter().map(|&column| reader.columns()[column].name.clone()).collect();
-            schema.read(&input, reader, kept, |schema, chunk| {
+            read(&mut schema, &input, reader, kept, |schema, chunk| {
                 parts(&chunk, k).try_for_each(|(first, rows)| {
                     let found = placed(model.mixture.predict_all(rows), schema, &chunk, first)?;
                     if let Some(results) = results.take() {
@@ -67,10 +67,9 @@ pub fn predict(args: &args::Predict) -> Result<()> {
                         }
                         found.probabilities.row(i).iter().for_each(|&p| row.float(p));
                         row.float(found.log_densities[i]);
-                        model
-                            .labels
-                            .iter()
-                            .for_each(|labels| row.text(labels.get(component).map_or("", String::as_str)));
+                        if let Some(labels) = &model.labels {
+                            row.text(labels.get(component).map_or("", String::as_str));
+                        }
                     })?)
                 })
             })?;
@@ -84,10 +83,13 @@ pub fn predict(args: &args::Predict) -> Result<()> {
 
 pub fn score(args: &args::Score) -> Result<()> {
     let model = args.saved.load(&args.data, None)?;
-    let mut schema = Schema::of(&model).weighted(args.weights.as_deref(), args.relative_weights);
+    let mut schema = Schema::of(&model);
+    if let Some(name) = &args.weights {
+        schema.add_weights(name, args.relative_weights);
+    }
     let (mut summary, mut statistics) = (Summary::default(), Statistics::default());
     for input in args.data.iter().map(|path| Input::once(path)) {
-        schema.read(&input, input.open()?, Vec::new(), |schema, chunk| {
+        read(&mut schema, &input, input.open()?, Vec::new(), |schema, chunk| {
             let rows = placed(Dataset::new(chunk.cells.rows()), schema, &chunk, 0)?;
             if rows.n_rows() > 0 {
                 let part = placed(model.mixture.expect(&rows), schema, &chunk, 0)?;
@@ -112,12 +114,12 @@ pub fn impute(args: &args::Impute) -> Result<()> {
     let mut header = reader.has_header().then(|| columns.iter().map(|column| &column.heading));
     // For each column of the file, its place among the modelled ones.
     let mut places = vec![None; columns.len()];
-    let positions = schema.find(&input, &reader)?.into_iter().take(model.columns.len());
+    let positions = find(&schema, &input, &reader)?.into_iter().take(model.columns.len());
     positions.enumerate().for_each(|(place, position)| places[position] = Some(place));
 
     output::write(args.output.as_deref(), |out| {
         let mut writer = Writer::new(out, dialect);
-        schema.read(&input, reader, (0..columns.len()).collect(), |schema, chunk| {
+        read(&mut schema, &input, reader, (0..columns.len()).collect(), |schema, chunk| {
             parts(&chunk, model.mixture.k()).try_for_each(|(first, rows)| {
                 let filled = placed(model.mixture.impute(rows), schema, &chunk, first)?;
                 header.take().map(|header| writer.header(header)).transpose()?;

@@ -13,6 +13,15 @@ pub fn print(text: &str) -> Result<()> {
     write(None, |out| Ok(out.write_all(text.as_bytes())?))
 }
 
+/// Indented JSON with no control codes in its text. JSON itself escapes only those below a space.
+pub fn json(value: &serde_json::Value) -> String {
+    let mut text = String::new();
+    for c in format!("{value:#}\n").chars() {
+        if c.is_control() && c > ' ' { text += &format!("\\u{:04x}", u32::from(c)) } else { text.push(c) }
+    }
+    text
+}
+
 pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
     write(Some(path), |out| Ok(out.write_all(bytes)?))
 }

@@ -1,25 +1,54 @@
-//! Every built-in family behind one type, for programs that choose at run time, and the model file.
+//! The model layer: all that lies between a table with names and the driver's numbers. The command line
+//! and the Python package both stand on it.
 //!
-//! A [`Spec`] names a family and its options and builds an [`AnyFamily`]. A [`Model`] is a fitted
-//! mixture with the names that tie it to a table, and is what the model file holds.
+//! | To decide | Use |
+//! | --- | --- |
+//! | which spellings are one level, and which are missing | [`Levels`] |
+//! | what a column is for, and how its values become numbers | [`Column`], [`Schema`] |
+//! | which options go together | [`Settings`] |
+//! | what is fitted, and what is reported | [`Plan`], [`report`] |
+//! | what is saved | [`Model`] |
 //!
 //! ```
-//! use em_core::Em;
-//! use em_families::{Kind, Model, Spec};
+//! use std::ops::ControlFlow;
 //!
-//! let spec = Spec::new("poisson".parse::<Kind>()?);
-//! let fit = Em::new(spec.family()?, 2).fit(&[0.0, 1.0, 2.0, 38.0, 42.0])?;
-//! let model = Model::new(spec, vec!["calls".into()], fit.mixture)?;
+//! use em_core::Dataset;
+//! use em_families::{Families, Holds, Kind, Model, Plan, Schema, Settings};
+//!
+//! let schema = Schema::new(&Families::Single(Kind::Poisson), &[("calls".into(), Holds::Numbers)], None);
+//! let plan = Plan::new(Settings { k: vec![2], ..Settings::default() }, schema)?;
+//! let fit = |calls: &[f64]| plan.fit(&Dataset::new(calls)?, None, &mut |_| ControlFlow::Continue(()));
+//!
+//! let model = fit(&[0.0, 1.0, 2.0, 38.0, 42.0])?.model;
 //! assert_eq!(Model::from_json(&model.to_json().to_string())?, model);
-//! # Ok::<(), em_core::Error>(())
+//! let refusal = plan.schema().explain(&fit(&[1.0, -2.0]).unwrap_err());
+//! assert!(refusal.to_string().starts_with("row 1, column 'calls': expected a whole number"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A program that has its own columns needs only a [`Spec`], which names a family and builds an [`AnyFamily`].
 
 mod any;
+mod column;
+mod levels;
 mod model;
+mod plan;
+mod refusal;
 mod registry;
+pub mod report;
+mod schema;
+mod settings;
 mod spec;
+pub mod text;
 
+pub use column::{Column, Role, are_two_values};
+pub use em_categorical::MAX_LEVELS;
 pub use em_gaussian::Structure;
+pub use levels::{Levels, is_missing};
 pub use model::{FORMAT, MAX_MODEL_BYTES, Model};
+pub use plan::Plan;
+pub use refusal::{Refusal, Setting};
 pub use registry::{AnyComponent, AnyFamily, Cells, Kind};
+pub use schema::{Families, Holds, Schema};
+pub use settings::{Settings, Starts};
 pub use spec::{Layout, Spec, Trials};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use em_core::{Error, Family, Fixed, Mixture, MixtureComponent, Noise, Result};
+use em_core::{Error, Family, Fixed, Mixture, MixtureComponent, Noise, Place, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -79,8 +79,29 @@ impl Model {
 
     /// The name of each cell of a row: the columns, then any column of trials.
     pub fn row_names(&self) -> Vec<String> {
-        let trials = if let Some(Trials::Column(name)) = &self.spec.trials { Some(name) } else { None };
-        self.columns.iter().chain(trials.filter(|_| self.spec.uses(Kind::Binomial))).cloned().collect()
+        let trials =
+            self.spec.trials.as_ref().and_then(Trials::column).filter(|_| self.spec.uses(Kind::Binomial));
+        self.columns.iter().cloned().chain(trials.map(String::from)).collect()
+    }
+
+    /// The names of the columns that a parameter describes.
+    pub fn columns_of(&self, place: Place) -> Vec<&str> {
+        match place {
+            Place::Whole => Vec::new(),
+            Place::Column(column) | Place::Level(column, _) => vec![&self.columns[column]],
+            Place::Pair(first, second) => vec![&self.columns[first], &self.columns[second]],
+        }
+    }
+
+    /// The level that a parameter is the probability of.
+    pub fn level_of(&self, place: Place) -> Option<String> {
+        let named =
+            |column: usize, level: usize| Some(self.levels.get(&self.columns[column])?[level].clone());
+        match place {
+            Place::Column(column) => named(column, 1),
+            Place::Level(column, level) => named(column, level).or(Some(level.to_string())),
+            Place::Whole | Place::Pair(..) => None,
+        }
     }
 
     /// The model file.

@@ -95,7 +95,8 @@ impl Builtin for StudentT {
     const CELLS: Cells = Cells::Measurements;
 
     fn with(spec: &Spec) -> Result<Self> {
-        Ok(spec.df.into_iter().fold(Self::new(Gaussian::with(spec)?), Self::df))
+        let family = Self::new(Gaussian::with(spec)?);
+        Ok(if let Some(df) = spec.df { family.df(df) } else { family })
     }
 
     fn read(json: Value, spec: &Spec) -> Result<Self::Component> {

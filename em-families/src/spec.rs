@@ -42,6 +42,13 @@ pub enum Trials {
     Column(String),
 }
 
+impl Trials {
+    /// The name of their column, if they have one.
+    pub fn column(&self) -> Option<&str> {
+        if let Self::Column(name) = self { Some(name) } else { None }
+    }
+}
+
 impl Spec {
     /// One family for every column, with a full covariance and no prior.
     pub fn new(kind: Kind) -> Self {

@@ -1,6 +1,7 @@
 //! What the text of one cell means.
 
-use unicode_normalization::UnicodeNormalization;
+use em_families::is_missing;
+use em_families::text::{fold, trim};
 
 /// Why a cell cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,23 +28,6 @@ pub enum Flaw {
     /// Text in an older encoding.
     #[error("is not UTF-8 text; save the file as UTF-8")]
     Encoding,
-}
-
-/// Strips padding, and the quotes that a CSV parser leaves in place when a space precedes them.
-pub(crate) fn trim(text: &str) -> &str {
-    let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{200b}' | '\u{feff}'));
-    text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(text, str::trim)
-}
-
-/// The form in which names and levels are compared: no padding, letter case or Unicode variants.
-pub(crate) fn fold(text: &str) -> String {
-    trim(text).nfkc().collect::<String>().to_lowercase()
-}
-
-/// Whether a cell is empty, or is one of the words that stand for a missing value.
-pub fn is_missing(text: &str) -> bool {
-    let text = trim(text);
-    ["", "NA", "NaN", "N/A", "null", "?"].iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// Reads a finite number, or NaN for a missing cell.
@@ -101,7 +85,7 @@ fn plain_char(c: char) -> char {
     match c {
         '−' | '–' => '-',
         '\u{a0}' | '\u{2009}' | '\u{202f}' => ' ',
-        '！'..='～' => c.nfkc().next().unwrap_or(c),
+        '！'..='～' => fold(&c.to_string()).chars().next().unwrap_or(c),
         _ => c,
     }
 }

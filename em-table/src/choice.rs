@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use crate::cell::trim;
+use em_families::text::trim;
+
 use crate::column::words;
 use crate::{Batch, Kind, Reader};
 

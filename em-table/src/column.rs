@@ -1,6 +1,7 @@
 //! The columns of a table, and how a name finds one.
 
-use crate::cell::{fold, trim};
+use em_families::text::{fold, trim};
+
 use crate::{Error, MAX_COLUMNS, Result};
 
 /// What a column holds, judged from the first rows of a text file or the types of a binary one.

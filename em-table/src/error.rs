@@ -1,7 +1,6 @@
 //! What can go wrong in reading a table.
 
-use crate::printable::{printable, quoted};
-use crate::{Flaw, MAX_COLUMNS, MAX_LEVELS, MAX_ROW_BYTES, Place};
+use crate::{Flaw, MAX_COLUMNS, MAX_LEVELS, MAX_ROW_BYTES, Place, printable, quoted};
 
 /// The result of reading a table.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

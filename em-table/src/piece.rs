@@ -90,13 +90,6 @@ impl Piece {
         Ok(())
     }
 
-    /// Adds a row that is already parsed, to a selection of numbers alone.
-    #[inline]
-    pub fn push_numbers(&mut self, place: Place, numbers: &[f64]) {
-        self.batch.values.extend_from_slice(numbers);
-        self.batch.end_row(place);
-    }
-
     /// Renumbers the levels by the selection's dictionaries, which grow as needed.
     pub fn finish(mut self, columns: &[Column], selection: &mut Selection) -> Result<Batch> {
         let width = self.batch.width();
@@ -105,8 +98,11 @@ impl Piece {
             let Some(levels) = levels else { continue };
             let mut spellings: Vec<_> = spellings.into_iter().collect();
             spellings.sort_unstable_by_key(|&(_, order)| order);
-            let numbers: Vec<f64> = spellings.iter().map(|(text, _)| levels.number(text)).collect();
-            if levels.names.len() > MAX_LEVELS {
+            let numbers: Vec<f64> = spellings
+                .iter()
+                .map(|(text, _)| levels.number(text).map_or(f64::NAN, |level| level as f64))
+                .collect();
+            if levels.names().len() > MAX_LEVELS {
                 return Err(Error::TooManyLevels { column: columns[*column].name.clone() });
             }
             for row in self.batch.values.chunks_exact_mut(width) {

@@ -162,7 +162,7 @@ impl Batches {
     /// There are none unless the column was selected as levels.
     pub fn levels(&self, column: usize) -> &[String] {
         let chosen = self.rows.selection.values.iter().filter(|&&(chosen, _)| chosen == column);
-        chosen.filter_map(|(_, levels)| levels.as_ref()).next().map_or(&[], |levels| &levels.names)
+        chosen.filter_map(|(_, levels)| levels.as_ref()).next().map_or(&[], |levels| levels.names())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::levels::Levels;
+use em_families::Levels;
 
 /// The columns to read, by their positions in the file. A column may be asked for in several ways.
 ///
@@ -46,7 +46,7 @@ impl Selection {
 
     /// Reads columns as levels 0, 1, 2, … in order of first appearance, with NaN for a missing cell.
     ///
-    /// Padding and letter case are ignored, and `1` and `1.0` are one level.
+    /// [`Levels`] says which spellings are one level.
     pub fn levels(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
         self.values.extend(columns.into_iter().map(|column| (column, Some(Levels::default()))));
         self
@@ -54,7 +54,7 @@ impl Selection {
 
     /// Reads a column as levels, of which the first are given. Any others are numbered after them.
     pub fn known_levels(mut self, column: usize, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.values.push((column, Some(Levels::known(names.into_iter().map(Into::into).collect()))));
+        self.values.push((column, Some(Levels::from(names.into_iter().map(Into::into).collect::<Vec<_>>()))));
         self
     }
 

@@ -5,9 +5,10 @@ mod values;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use anyhow::{Error, Result, anyhow, bail};
 use clap::{Args, Parser, Subcommand, value_parser};
 use em_core::Criterion;
-use em_families::{Kind, Trials};
+use em_families::{Kind, Refusal, Setting, Trials};
 
 pub use values::{Family, Fix, Structures};
 
@@ -164,6 +165,30 @@ pub struct Fit {
     /// Report every parameter, however many there are
     #[arg(long, help_heading = "Output")]
     pub long: bool,
+}
+
+impl Fit {
+    /// The family that the options ask for.
+    pub fn family(&self) -> Result<Option<Family>> {
+        match self.family {
+            family if self.column_family.is_empty() => Ok(family),
+            Some(Family::Single(kind)) => {
+                bail!("--column-family makes a mixed model; leave out --family {kind}")
+            }
+            _ => Ok(Some(Family::Mixed)),
+        }
+    }
+}
+
+/// A refusal in the command's words. `place` finds a row.
+pub fn refused(refusal: &Refusal, place: impl FnOnce(usize) -> String) -> Error {
+    anyhow!(refusal.describe(place, |setting| match setting {
+        Setting::K => "-k",
+        Setting::Covariance => "--covariance",
+        Setting::Df => "--df",
+        Setting::Trials => "--trials",
+        Setting::Start => "--start",
+    }))
 }
 
 /// A saved model.

@@ -20,12 +20,9 @@ pub enum Family {
 #[derive(Clone, Debug)]
 pub struct Structures(pub Vec<Structure>);
 
-/// Parameters to keep as they start, in these components or else in all.
+/// Parameters to keep as they start, each in one component or in all.
 #[derive(Clone, Debug)]
-pub struct Fix {
-    pub names: Vec<String>,
-    pub components: Option<Vec<usize>>,
-}
+pub struct Fix(pub Vec<(String, Option<usize>)>);
 
 pub fn family() -> impl TypedValueParser<Value = Family> {
     PossibleValuesParser::new(Kind::ALL.iter().map(|kind| kind.name()).chain(["mixed"]))
@@ -76,21 +73,19 @@ pub fn structures(text: &str) -> Result<Structures> {
     Ok(Structures(Structure::all().into_iter().filter(|structure| given.contains(structure)).collect()))
 }
 
-/// `weights,means` or `covariance=0,2`. The library's names are singular.
+/// `weights,means` or `covariance=0,2`.
 pub fn fix(text: &str) -> Result<Fix> {
-    let (names, components) = text.split_once('=').map_or((text, None), |(names, list)| (names, Some(list)));
-    let singular = |name: &str| match name.trim().to_lowercase().as_str() {
-        "probability" | "probabilities" => "p".into(),
-        name => name.strip_suffix('s').unwrap_or(name).to_owned(),
+    let (names, components) = match text.split_once('=') {
+        Some((names, list)) => {
+            let numbers = list.split(',').map(|number| number.trim().parse().map(Some));
+            (
+                names,
+                numbers.collect::<Result<_, _>>().context("number the components from 0, as in mean=0,2")?,
+            )
+        }
+        None => (text, vec![None]),
     };
-    let numbers = |list: &str| list.split(',').map(|number| number.trim().parse()).collect::<Result<_, _>>();
-    Ok(Fix {
-        names: names.split(',').map(singular).collect(),
-        components: components
-            .map(numbers)
-            .transpose()
-            .context("number the components from 0, as in mean=0,2")?,
-    })
+    Ok(Fix(names.split(',').flat_map(|name| components.iter().map(move |&own| (name.into(), own))).collect()))
 }
 
 /// Bytes, from a number with K, M, G or T for powers of 1024.

@@ -5,11 +5,12 @@ use std::marker::PhantomData;
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use em_core::{Dataset, Pieces, Real, Source};
-use em_families::AnyComponent;
+use em_families::{AnyComponent, Schema};
 
 use super::memory::room_for_rows;
-use super::schema::counts;
-use super::{Cells, Chunk, Input, Schema};
+use super::read::counts;
+use super::{Chunk, Input, OwnedRows, find, read};
+use crate::args::refused;
 
 /// Chunks in memory are joined into pieces of at least so many cells and rows, to keep many threads busy.
 const PIECE_CELLS: usize = 1 << 19;
@@ -31,7 +32,7 @@ fn scan(
 ) -> Result<usize> {
     let mut next = 0;
     for input in inputs {
-        schema.read(input, input.open()?, Vec::new(), |_, chunk| {
+        read(schema, input, input.open()?, Vec::new(), |_, chunk| {
             let first = next;
             next += chunk.cells.n_rows();
             visit(first, chunk)
@@ -42,23 +43,29 @@ fn scan(
 
 impl Table {
     /// Reads the inputs. Their rows come back too if they fit in `memory`, or else in what is available.
-    pub fn read(inputs: Vec<Input>, mut schema: Schema, memory: Option<u64>) -> Result<(Self, Vec<Cells>)> {
+    pub fn read(
+        inputs: Vec<Input>,
+        mut schema: Schema,
+        memory: Option<u64>,
+    ) -> Result<(Self, Vec<OwnedRows>)> {
         // A wrong name in the last file should not wait for the others to be read.
-        inputs.iter().skip(1).try_for_each(|input| schema.find(input, &input.open()?).map(drop))?;
+        inputs.iter().skip(1).try_for_each(|input| find(&schema, input, &input.open()?).map(drop))?;
         // Beside its cells, a row may have a label and a place in the order of missing cells.
-        let row_bytes = size_of::<f64>() * (schema.fields.len() + 1);
+        let row_bytes = size_of::<f64>() * (schema.columns.len() + 1);
         let (mut room, mut held) = (None, Some(Vec::new()));
         let n_rows = scan(&mut schema, &inputs, |first, chunk| {
             // The room is measured once the reader's threads have taken their share of the address space.
             let room = *room.get_or_insert_with(|| room_for_rows(memory));
             held.take_if(|_| ((first + chunk.cells.n_rows()) * row_bytes) as u64 > room);
-            held.iter_mut().zip([chunk.cells]).for_each(|(held, cells)| held.push(cells));
+            if let Some(held) = &mut held {
+                held.push(chunk.cells);
+            }
             Ok(())
         })?;
 
         let (is_streamed, mut held) = (held.is_none(), held.unwrap_or_default());
-        for (at, field) in schema.fields.iter_mut().enumerate() {
-            let Some(numbers) = field.settle() else { continue };
+        for (at, column) in schema.columns.iter_mut().enumerate() {
+            let Some(numbers) = column.settle()? else { continue };
             for cells in &mut held {
                 if at < cells.width {
                     let column = cells.values[at..].iter_mut().step_by(cells.width);
@@ -88,7 +95,7 @@ impl Table {
     }
 
     /// What the driver runs its passes on, in precision `F`. `held` is what [`read`](Self::read) returned.
-    pub fn source<F: Real>(&self, held: Vec<Cells>) -> Result<Box<dyn Source<AnyComponent> + '_>> {
+    pub fn source<F: Real>(&self, held: Vec<OwnedRows>) -> Result<Box<dyn Source<AnyComponent> + '_>> {
         if self.is_streamed {
             return Ok(Box::new(Streamed::<F>(self, PhantomData)));
         }
@@ -106,8 +113,8 @@ impl Table {
     }
 
     /// All rows that count, or about `most` of them taken at random.
-    pub fn gather(&self, most: usize) -> Result<Cells> {
-        let (mut gathered, share) = (Cells::default(), most as f64 / self.n_rows as f64);
+    pub fn gather(&self, most: usize) -> Result<OwnedRows> {
+        let (mut gathered, share) = (OwnedRows::default(), most as f64 / self.n_rows as f64);
         let is_taken = |row: usize| {
             let mut hasher = DefaultHasher::new();
             row.hash(&mut hasher);
@@ -125,7 +132,7 @@ impl Table {
     /// A hash of every cell that is read, and of what the cells stand for.
     pub fn fingerprint(&self) -> Result<u64> {
         let mut hasher = DefaultHasher::new();
-        self.schema.fields.iter().for_each(|field| (&field.name, &field.levels).hash(&mut hasher));
+        self.schema.columns.iter().for_each(|column| (&column.name, column.levels()).hash(&mut hasher));
         self.scan(|_, Chunk { cells, .. }| {
             cells
                 .values
@@ -140,7 +147,7 @@ impl Table {
 
     /// An error of the libraries, with the file, line and column that it is about.
     pub fn explain(&self, error: em_core::Error) -> Error {
-        self.schema.explain(error, |row| {
+        refused(&self.schema.explain(&error), |row| {
             let mut place = format!("data row {}", row + 1);
             let _stopped = self.scan(|first, chunk| {
                 if row < first + chunk.cells.n_rows() {
@@ -154,7 +161,7 @@ impl Table {
     }
 }
 
-fn pack<F: Real>(cells: &Cells, first: usize) -> em_core::Result<Dataset<F>> {
+fn pack<F: Real>(cells: &OwnedRows, first: usize) -> em_core::Result<Dataset<F>> {
     let narrowed;
     let values = match (&cells.values as &dyn std::any::Any).downcast_ref::<Vec<F>>() {
         Some(values) => values,
@@ -183,12 +190,12 @@ impl<F: Real> Pieces for Streamed<'_, F> {
     type Real = F;
 
     fn for_each(&self, visit: &mut dyn FnMut(&Dataset<F>) -> em_core::Result<()>) -> em_core::Result<()> {
-        let read = self.0.scan(|first, chunk| {
+        let scanned = self.0.scan(|first, chunk| {
             let piece = pack(&chunk.cells, first);
             drop(chunk);
             piece.and_then(|piece| visit(&piece)).map_err(|error| anyhow!(error))
         });
         // The driver recovers from some of its own errors, so it gets them back as they were.
-        read.map_err(|error| error.downcast().unwrap_or_else(|other| em_core::Error::Source(other.into())))
+        scanned.map_err(|error| error.downcast().unwrap_or_else(|other| em_core::Error::Source(other.into())))
     }
 }

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use em_core::{Mixture, Progress, Stage};
-use em_families::{AnyComponent, Model};
+use em_families::report::Outcome;
+use em_families::{AnyComponent, Model, Plan, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Outcome, Plan};
-use crate::data::{Schema, Table};
+use crate::data::Table;
 use crate::{model_file, output};
 
 /// The least time between saves.
@@ -27,8 +27,7 @@ struct File {
 
 pub struct Checkpoint<'a> {
     path: &'a Path,
-    plan: &'a Plan<'a>,
-    schema: Schema,
+    plan: &'a Plan,
     file: File,
     resumed: Option<Mixture<AnyComponent>>,
     last_saved: Option<Instant>,
@@ -37,9 +36,13 @@ pub struct Checkpoint<'a> {
 
 impl<'a> Checkpoint<'a> {
     /// Reads the checkpoint if there is one, and refuses any file that another fit wrote.
-    pub fn open(path: &'a Path, plan: &'a Plan, table: &Table) -> Result<Self> {
+    pub fn open(path: &'a Path, plan: &'a Plan, table: &Table, is_f32: bool) -> Result<Self> {
         let mut hasher = DefaultHasher::new();
-        plan.settings().hash(&mut hasher);
+        // All but the data that decides where a fit ends.
+        let decisive = Settings { tolerance: None, max_passes: None, start: None, ..plan.settings().clone() };
+        let start = plan.settings().start.as_ref().map(|start| start.to_json().to_string());
+        format!("{:?}", (decisive, plan.first(), start, is_f32, table.schema.has_relative_weights))
+            .hash(&mut hasher);
         let [data, settings] = [table.fingerprint()?, hasher.finish()].map(|hash| format!("{hash:016x}"));
         let mut resumed = None;
         if path.exists() {
@@ -56,15 +59,7 @@ impl<'a> Checkpoint<'a> {
             resumed = Some(model.mixture);
         }
         let file = File { data, settings, model: Value::Null };
-        Ok(Self {
-            path,
-            plan,
-            schema: table.schema.clone(),
-            file,
-            resumed,
-            last_saved: None,
-            has_failed: false,
-        })
+        Ok(Self { path, plan, file, resumed, last_saved: None, has_failed: false })
     }
 
     pub fn resumed(&self) -> Option<&Mixture<AnyComponent>> {
@@ -75,8 +70,7 @@ impl<'a> Checkpoint<'a> {
     pub fn observe(&mut self, progress: &Progress<AnyComponent>) {
         let is_due = self.last_saved.is_none_or(|last| last.elapsed() >= INTERVAL);
         if is_due && matches!(progress.stage, Stage::Iteration(_)) {
-            let saved =
-                self.save(&self.plan.model(&self.plan.specs[0], &self.schema, progress.mixture.clone()));
+            let saved = self.save(&self.plan.model(self.plan.first().0, progress.mixture.clone()));
             // A full disk is no reason to give up the fit, but the user must hear of it while it matters.
             if let Err(error) = saved
                 && !std::mem::replace(&mut self.has_failed, true)
@@ -88,7 +82,7 @@ impl<'a> Checkpoint<'a> {
 
     fn save(&mut self, model: &Model) -> Result<()> {
         (self.file.model, self.last_saved) = (model.to_json(), Some(Instant::now()));
-        output::save(self.path, model_file::readable(&json!(self.file)).as_bytes())
+        output::save(self.path, output::json(&json!(self.file)).as_bytes())
     }
 
     pub fn notice(&self) -> Option<String> {

@@ -1,50 +1,35 @@
 //! `em fit`: read, fit or choose, infer, and report.
 
 mod checkpoint;
-mod plan;
+mod options;
 mod watch;
 
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use em_core::{Bootstrap, Fit, Notice, RatioTest, Report, Selection, Source, Stop};
-use em_families::{AnyComponent, Model, Spec};
+use em_core::{Progress, Source, Stop};
+use em_families::report::{Outcome, bootstrap_notice};
+use em_families::{AnyComponent, Plan};
 use em_plot::{FitPlot, Format};
 
+use crate::args::{self, refused};
 use crate::data::{Input, LeftOut, Table};
-use crate::{args, model_file, output, report};
+use crate::{output, report};
 use checkpoint::Checkpoint;
-use plan::Plan;
 use watch::Watch;
 pub use watch::{INTERRUPTED, was_interrupted};
 
-/// A plot's sample holds at most so many cells.
+/// A plot's sample holds at most so many cells, but at least so many rows.
 const PLOT_CELLS: usize = 1 << 20;
+const PLOT_ROWS: usize = 1000;
 
-/// All that a fit found, for its reports.
-pub struct Outcome {
+/// What the command adds to the report of a fit.
+pub struct Circumstances {
     pub table: Table,
     /// The columns that are not modelled, each with the reason.
     pub left_out: Vec<LeftOut>,
-    pub model: Model,
-    pub report: Report,
-    pub choice: Option<Choice>,
-    pub bootstrap: Option<Bootstrap>,
-    pub ratio_tests: Vec<RatioTest>,
-    pub notices: Vec<String>,
-    pub seconds: Seconds,
-}
-
-/// The candidates of a choice, and the spec that each one's `family` stands for.
-pub struct Choice {
-    pub selection: Selection<AnyComponent>,
-    pub specs: Vec<Spec>,
-}
-
-#[derive(serde::Serialize)]
-pub struct Seconds {
-    read: f64,
-    fit: f64,
+    pub seconds_to_read: f64,
+    pub seconds_to_fit: f64,
 }
 
 pub fn run(args: &args::Fit) -> Result<()> {
@@ -55,9 +40,13 @@ pub fn run(args: &args::Fit) -> Result<()> {
     let mut watch = Watch::new(args.plot.is_some());
     let began = Instant::now();
     let inputs = args.data.iter().map(|path| Input::repeatable(path)).collect::<Result<Vec<_>>>()?;
-    let (plan, schema) = Plan::new(args, &inputs)?;
+    let settings = options::settings(args)?;
+    let (schema, left_out) = options::schema(args, settings.start.as_ref(), &inputs)?;
+    let of_options = |refusal| refused(&refusal, |_| String::new());
+    // A wrong option should not wait for the rows to be read.
+    settings.specs(&schema).map_err(of_options)?;
     let (table, held) = Table::read(inputs, schema, args.memory)?;
-    let plan = plan.settle(&table.schema)?;
+    let plan = Plan::new(settings, table.schema.clone()).map_err(of_options)?;
     ensure!(
         !table.is_streamed || args.bootstrap.or(args.ratio_test).is_none(),
         "--bootstrap and --ratio-test cannot stream, and the data does not fit in memory; \
@@ -65,50 +54,35 @@ pub fn run(args: &args::Fit) -> Result<()> {
     );
     let source = if args.f32 { table.source::<f32>(held) } else { table.source::<f64>(held) }?;
     let mut checkpoint =
-        args.checkpoint.as_ref().map(|path| Checkpoint::open(path, &plan, &table)).transpose()?;
+        args.checkpoint.as_ref().map(|path| Checkpoint::open(path, &plan, &table, args.f32)).transpose()?;
 
-    let read = began.elapsed().as_secs_f64();
-    let (Fit { mixture, report, .. }, choice) =
-        fit(&plan, &table, &*source, &mut watch, checkpoint.as_mut())?;
-    let seconds = Seconds { read, fit: began.elapsed().as_secs_f64() - read };
+    let seconds_to_read = began.elapsed().as_secs_f64();
+    let mut outcome =
+        fit(&plan, &*source, &mut watch, checkpoint.as_mut()).map_err(|error| table.explain(error))?;
+    let seconds_to_fit = began.elapsed().as_secs_f64() - seconds_to_read;
     drop(source);
 
-    let spec = &plan.specs[choice.as_ref().map_or(0, |choice| choice.selection.chosen().family)];
-    let model = plan.model(spec, &table.schema, mixture);
     if let Some(path) = &args.output {
-        let mut json = model.to_json();
-        if matches!(report.stop, Stop::Interrupted | Stop::PassLimit) {
+        let mut json = outcome.model.to_json();
+        if matches!(outcome.report.stop, Stop::Interrupted | Stop::PassLimit) {
             json["converged"] = false.into();
         }
-        output::save(path, model_file::readable(&json).as_bytes())?;
+        output::save(path, output::json(&json).as_bytes())?;
     }
-    let mut notices = Notice::describe_all(&report.notices, &model.row_names());
-    notices.extend(table.schema.unseen().chain(table.schema.look_alikes()));
-    notices.extend(checkpoint.as_ref().and_then(Checkpoint::notice));
-    if report.stop == Stop::PassLimit {
-        notices.push("the fit has not converged; raise --max-passes".into());
+    outcome.notices.extend(checkpoint.as_ref().and_then(Checkpoint::notice));
+    if outcome.report.stop == Stop::PassLimit {
+        outcome.notices.push("the fit has not converged; raise --max-passes".into());
     }
-    let left_out = plan.left_out.clone();
-    let mut outcome = Outcome {
-        table,
-        left_out,
-        model,
-        report,
-        choice,
-        bootstrap: None,
-        ratio_tests: Vec::new(),
-        notices,
-        seconds,
-    };
 
     // Whatever goes wrong from here on, the fit is still reported.
-    let inferred = if was_interrupted() { Ok(()) } else { infer(&plan, &mut outcome, &watch) };
+    let inferred = if was_interrupted() { Ok(()) } else { infer(args, &plan, &table, &mut outcome, &watch) };
     let plotted = args.plot.as_ref().zip(format).map_or(Ok(()), |(path, format)| {
         watch.show("drawing".into());
-        output::save(path, &plot(&outcome, &watch, format)?)
+        output::save(path, &plot(&outcome, &table, &watch, format)?)
     });
     drop(watch);
-    let reported = report::fit(&outcome, args);
+    let reported =
+        report::fit(&outcome, &Circumstances { table, left_out, seconds_to_read, seconds_to_fit }, args);
     checkpoint.map_or(Ok(()), |checkpoint| checkpoint.finish(&outcome))?;
     inferred.and(plotted).and(reported)
 }
@@ -116,68 +90,51 @@ pub fn run(args: &args::Fit) -> Result<()> {
 /// Fits the one model of the plan, or chooses among its models.
 fn fit(
     plan: &Plan,
-    table: &Table,
     source: &dyn Source<AnyComponent>,
     watch: &mut Watch,
     mut checkpoint: Option<&mut Checkpoint>,
-) -> Result<(Fit<AnyComponent>, Option<Choice>)> {
-    let mut em = plan.em(&plan.specs[0], *plan.ks.start())?;
-    if let Some(mixture) = checkpoint.as_ref().and_then(|checkpoint| checkpoint.resumed()) {
-        em = em.resume(mixture.clone());
-    }
-    let families = plan.specs.iter().map(Spec::family).collect::<Result<Vec<_>, _>>()?;
+) -> em_core::Result<Outcome> {
+    let resumed = checkpoint.as_ref().and_then(|checkpoint| checkpoint.resumed().cloned());
     watch.begin_fit();
-    let observer = &mut |progress: &em_core::Progress<AnyComponent>| {
+    let observer = &mut |progress: &Progress<AnyComponent>| {
         if let Some(checkpoint) = &mut checkpoint {
             checkpoint.observe(progress);
         }
         watch.observe(progress)
     };
-    let found = if plan.is_choice() {
-        let select = em.select(plan.ks.clone()).among(families).criterion(plan.args.criterion);
-        let chosen = |selection: Selection<_>| {
-            (selection.best().clone(), Some(Choice { selection, specs: plan.specs.clone() }))
-        };
-        select.fit_observed(source, observer).map(chosen)
+    if plan.settings().is_choice() {
+        plan.choose(source, observer)
     } else {
-        em.fit_observed(source, observer).map(|fit| (fit, None))
-    };
-    found.map_err(|error| table.explain(error))
+        plan.fit(source, resumed, observer)
+    }
 }
 
 /// Adds the bootstrap and the likelihood-ratio tests that were asked for.
-fn infer(plan: &Plan, outcome: &mut Outcome, watch: &Watch) -> Result<()> {
-    let (args, table, model) = (plan.args, &outcome.table, &outcome.model);
+fn infer(args: &args::Fit, plan: &Plan, table: &Table, outcome: &mut Outcome, watch: &Watch) -> Result<()> {
     if args.bootstrap.or(args.ratio_test).is_none() {
         return Ok(());
     }
-    let (cells, k) = (table.gather(usize::MAX)?, model.mixture.k());
+    let cells = table.gather(usize::MAX)?;
     let explain = |error| table.explain(error);
     if let Some(replicates) = args.bootstrap {
         watch.show(format!("refitting {replicates} resamples"));
-        let bootstrap =
-            plan.em(&model.spec, k)?.bootstrap(&model.mixture, cells.rows(), replicates).map_err(explain)?;
-        if bootstrap.failed > 0 {
-            outcome.notices.push(format!(
-                "{} of the {replicates} resamples could not be fitted, so the standard errors may be too small",
-                bootstrap.failed
-            ));
-        }
+        let bootstrap = plan.bootstrap(&outcome.model, cells.rows(), replicates).map_err(explain)?;
+        outcome.notices.extend(bootstrap_notice(&bootstrap));
         outcome.bootstrap = Some(bootstrap);
     }
     if let Some(replicates) = args.ratio_test {
-        for k in *plan.ks.start()..=k {
+        for k in plan.first().1..=outcome.model.mixture.k() {
             watch.show(format!("testing {k} components against {}", k + 1));
-            let test = plan.em(&model.spec, k)?.likelihood_ratio_test(cells.rows(), replicates);
+            let test = plan.ratio_test(&outcome.model.spec, k, cells.rows(), replicates);
             outcome.ratio_tests.push(test.map_err(explain)?);
         }
     }
     Ok(())
 }
 
-fn plot(outcome: &Outcome, watch: &Watch, format: Format) -> Result<Vec<u8>> {
-    let Outcome { table, model, report, choice, .. } = outcome;
-    let cells = table.gather(em_plot::ENOUGH_ROWS.min(PLOT_CELLS / model.columns.len()).max(1000))?;
+fn plot(outcome: &Outcome, table: &Table, watch: &Watch, format: Format) -> Result<Vec<u8>> {
+    let Outcome { model, report, choice, .. } = outcome;
+    let cells = table.gather(em_plot::ENOUGH_ROWS.min(PLOT_CELLS / model.columns.len()).max(PLOT_ROWS))?;
     let plot = FitPlot::new(model, &cells.values).trace(&report.trace);
     let plot = cells.weights.as_ref().map_or(plot, |weights| plot.weighted(weights));
     let names: Vec<String> =

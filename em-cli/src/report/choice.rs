@@ -1,72 +1,45 @@
 //! How the model was chosen: the candidates, and tests of k.
 
-use std::collections::BTreeSet;
+use em_core::RatioTest;
+use em_families::Spec;
+use em_families::report::{Choice, Standing};
+use em_families::text::list;
 
-use em_core::{Candidate, RatioTest, Selection};
-use em_families::{AnyComponent, Spec};
-
-use super::layout::{GLUE, Page, list};
-use crate::fit::Choice;
+use super::layout::{GLUE, Page};
 
 /// The distinct reasons for failure that the text gives.
 const FAILURES: usize = 4;
 
-/// How a candidate fared.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
-    Chosen,
-    NearTie,
-    Borrowed,
-    Screened,
-    Flawed,
-    Failed,
-}
+/// A mark in the table, what it means, and which candidates get it.
+type Mark = (char, &'static str, fn(&Standing) -> bool);
 
-impl Standing {
-    /// Its place in the choice, if it has one, and how far its figures can be trusted.
-    fn all(candidate: &Candidate<AnyComponent>, selection: &Selection<AnyComponent>) -> Vec<Self> {
-        let Ok(fit) = &candidate.fit else { return vec![Self::Failed] };
-        let standings = [
-            (Self::Chosen, std::ptr::eq(candidate, selection.chosen())),
-            (Self::NearTie, selection.is_near_tie(candidate)),
-            (Self::Borrowed, candidate.borrowed),
-            (Self::Screened, !candidate.searched && fit.report.is_regular()),
-            (Self::Flawed, !fit.report.is_regular()),
-        ];
-        standings.into_iter().filter(|standing| standing.1).map(|standing| standing.0).collect()
-    }
-
-    /// Its mark in the table, and what that means.
-    fn mark(self) -> (char, &'static str) {
-        match self {
-            Self::Chosen => ('*', "chosen"),
-            Self::NearTie => ('=', "a near tie, within 2"),
-            Self::Borrowed => ('+', "better than a fit of this model alone"),
-            Self::Screened => ('~', "only screened, so it may be lower"),
-            Self::Flawed => ('!', "has a spurious component"),
-            Self::Failed => ('x', "failed"),
-        }
-    }
-}
+const MARKS: [Mark; 6] = [
+    ('*', "chosen", |own| own.chosen),
+    ('=', "a near tie, within 2", |own| own.near_tie),
+    ('+', "better than a fit of this model alone", |own| own.borrowed),
+    ('~', "only screened, so it may be lower", |own| own.regular && !own.searched),
+    ('!', "has a spurious component", |own| !own.regular && own.error.is_none()),
+    ('x', "failed", |own| own.error.is_some()),
+];
 
 /// What tells a spec apart from the others of a choice.
 pub fn candidate_name(spec: &Spec) -> String {
     if spec.has_covariance() { spec.structure.code() } else { spec.name().into() }
 }
 
-pub fn candidates(page: &mut Page, Choice { selection, specs }: &Choice) {
+pub fn candidates(page: &mut Page, choice @ Choice { selection, specs, standings }: &Choice) {
     let (all, criterion) = (&selection.candidates, selection.criterion);
     let (name, best) = (format!("{criterion:?}").to_uppercase(), selection.best().report.score.by(criterion));
-    let lag = |candidate: &Candidate<_>| {
-        let lag = candidate.value(criterion).map(|value| value - best);
+    let lag = |at: usize| {
+        let lag = all[at].value(criterion).map(|value| value - best);
         let lag = lag.map(|lag| format!("{lag:.*}", usize::from(lag.abs() < 99.95))).unwrap_or_default();
-        let marks: String = Standing::all(candidate, selection).into_iter().map(|own| own.mark().0).collect();
+        let marks: String = MARKS.iter().filter(|mark| mark.2(&standings[at])).map(|mark| mark.0).collect();
         format!("{lag}{marks:1}")
     };
     let mut rows: Vec<Vec<String>> = Vec::new();
     if specs.len() == 1 {
         rows.push(["k", "log-likelihood", "parameters", &name, "above best "].map(String::from).into());
-        for candidate in all {
+        for (at, candidate) in all.iter().enumerate() {
             let figures = candidate.fit.as_ref().map(|fit| fit.report.score).map(|score| {
                 [
                     format!("{:.2}", score.log_likelihood),
@@ -74,9 +47,7 @@ pub fn candidates(page: &mut Page, Choice { selection, specs }: &Choice) {
                     format!("{:.2}", score.by(criterion)),
                 ]
             });
-            rows.push(
-                [&[candidate.k.to_string()][..], &figures.unwrap_or_default(), &[lag(candidate)]].concat(),
-            );
+            rows.push([&[candidate.k.to_string()][..], &figures.unwrap_or_default(), &[lag(at)]].concat());
         }
     } else {
         page.entry("Choice", &format!("each model's {name} above the best, which is {best:.2}"));
@@ -85,7 +56,9 @@ pub fn candidates(page: &mut Page, Choice { selection, specs }: &Choice) {
             rows[0].push(format!("{} ", same_k[0].k));
             for (family, row) in rows[1..].iter_mut().enumerate() {
                 row.push(
-                    same_k.iter().find(|candidate| candidate.family == family).map_or_else(String::new, lag),
+                    all.iter()
+                        .position(|own| (own.k, own.family) == (same_k[0].k, family))
+                        .map_or_else(String::new, lag),
                 );
             }
         }
@@ -93,24 +66,21 @@ pub fn candidates(page: &mut Page, Choice { selection, specs }: &Choice) {
     }
     page.table(&rows);
 
-    let marks: BTreeSet<_> = all.iter().flat_map(|candidate| Standing::all(candidate, selection)).collect();
-    let legend = marks
-        .into_iter()
-        .map(Standing::mark)
-        .map(|(mark, meaning)| format!("{mark} {meaning}").replace(' ', GLUE));
+    let used = MARKS.iter().filter(|mark| standings.iter().any(mark.2));
+    let legend = used.map(|(mark, meaning, _)| format!("{mark} {meaning}").replace(' ', GLUE));
     page.paragraph(&legend.collect::<Vec<_>>().join("   "));
     if all.len() < specs.len() * all.chunk_by(|a, b| a.k == b.k).count() {
         page.paragraph("Structures that are one model are shown once.");
     }
 
-    failures(page, selection, specs);
+    failures(page, choice);
 }
 
 /// The first few reasons for which candidates failed.
-fn failures(page: &mut Page, selection: &Selection<AnyComponent>, specs: &[Spec]) {
-    let failed = selection.candidates.iter().filter_map(|candidate| {
+fn failures(page: &mut Page, Choice { selection, specs, standings }: &Choice) {
+    let failed = selection.candidates.iter().zip(standings).filter_map(|(candidate, standing)| {
         let name = format!("{}{GLUE}k={}", candidate_name(&specs[candidate.family]), candidate.k);
-        Some((name, candidate.fit.as_ref().err()?.to_string()))
+        Some((name, standing.error.clone()?))
     });
     let mut failed: Vec<(String, String)> = failed.collect();
     for _ in 0..FAILURES {

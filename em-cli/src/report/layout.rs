@@ -7,8 +7,6 @@ const WIDTH: usize = 80;
 /// The width of an entry's label, and the most for a cell of a table.
 const LABEL: usize = 12;
 const CELL: usize = 39;
-/// The items that a list names.
-const LISTED: usize = 8;
 
 /// A space at which a line does not break.
 pub const GLUE: &str = "\u{a0}";
@@ -82,15 +80,6 @@ fn shorten(cell: &str) -> String {
 fn wrap(text: &str, width: usize) -> Vec<String> {
     let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::wrap(&printable(text), options).iter().map(|line| line.replace(GLUE, " ")).collect()
-}
-
-/// The first few items, and how many more there are.
-pub fn list(mut items: impl Iterator<Item = String>) -> String {
-    let shown = items.by_ref().take(LISTED).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
 }
 
 /// `1 row`, `12,000 rows`.

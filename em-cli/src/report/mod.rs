@@ -1,40 +1,54 @@
 //! What a fit or a score tells its reader, as text within 80 columns or as JSON.
 
 mod choice;
-mod json;
 mod layout;
 mod parameters;
 
 use anyhow::Result;
 use em_core::{Maximum, Score};
+use em_families::report::{self, Outcome, joined};
+use em_families::text::list;
 use em_families::{Kind, Layout, Spec, Trials};
+use serde_json::{Value, json};
 
-use crate::fit::Outcome;
-use crate::{args, model_file, output};
+use crate::data::Table;
+use crate::fit::Circumstances;
+use crate::{args, output};
 pub use choice::candidate_name;
-pub use layout::list;
 use layout::{Page, amount, count, significant};
 
 /// The maxima that the text lists.
 const MAXIMA: usize = 5;
 
 /// Prints the report of a fit, and its notices.
-pub fn fit(outcome: &Outcome, args: &args::Fit) -> Result<()> {
-    let left_out = left_out(outcome).map(|columns| format!("left out: {columns}"));
-    if args.json {
-        let notices: Vec<String> = left_out.into_iter().chain(outcome.notices.clone()).collect();
+pub fn fit(outcome: &Outcome, circumstances: &Circumstances, args: &args::Fit) -> Result<()> {
+    let left_out = left_out(circumstances).map(|columns| format!("left out: {columns}"));
+    let notices: Vec<String> = left_out.into_iter().chain(outcome.notices.clone()).collect();
+    if args.json || !output::streams_are_one() {
         notices.iter().for_each(|notice| output::notice(notice));
-        return output::print(&model_file::readable(&json::fit(outcome, &notices)));
     }
-    if !output::streams_are_one() {
-        left_out.iter().chain(&outcome.notices).for_each(|notice| output::notice(notice));
-    }
-    output::print(&text(outcome, args.long))
+    output::print(&if args.json {
+        output::json(&to_json(outcome, circumstances, &notices))
+    } else {
+        text(outcome, circumstances, args.long)
+    })
+}
+
+fn to_json(outcome: &Outcome, circumstances: &Circumstances, notices: &[String]) -> Value {
+    let Circumstances { table, left_out, seconds_to_read, seconds_to_fit } = circumstances;
+    let mut json = joined([json!({ "model": outcome.model.to_json() }), outcome.to_json()]);
+    json["notices"] = notices.into();
+    json["data"]["rows"] = table.n_rows.into();
+    json["data"]["left_out"] =
+        left_out.iter().map(|(column, reason)| json!({ "column": column, "reason": reason })).collect();
+    json["data"]["streamed"] = table.is_streamed.into();
+    json["seconds"] = json!({ "read": seconds_to_read, "fit": seconds_to_fit });
+    json
 }
 
 pub fn score(score: &Score, notices: &[String], as_json: bool) -> String {
     if as_json {
-        return model_file::readable(&json::score(score, notices));
+        return output::json(&joined([report::score(score), json!({ "notices": notices })]));
     }
     let mut page = Page::default();
     page.entry("Rows", &amount(score.n));
@@ -43,10 +57,12 @@ pub fn score(score: &Score, notices: &[String], as_json: bool) -> String {
     page.into()
 }
 
-fn text(outcome: &Outcome, long: bool) -> String {
+fn text(outcome: &Outcome, circumstances: &Circumstances, long: bool) -> String {
     let (Outcome { model, report, .. }, mut page) = (outcome, Page::default());
-    page.entry("Data", &data(outcome));
-    left_out(outcome).inspect(|columns| page.entry("Left out", columns));
+    page.entry("Data", &data(outcome, &circumstances.table));
+    if let Some(columns) = left_out(circumstances) {
+        page.entry("Left out", &columns);
+    }
     let noise =
         model.mixture.noise().map(|noise| format!(" and noise of volume {}", significant(noise.volume, 4)));
     let components = count(model.mixture.k(), "component") + &noise.unwrap_or_default();
@@ -76,7 +92,7 @@ fn text(outcome: &Outcome, long: bool) -> String {
     page.into()
 }
 
-fn data(Outcome { table, model, report, .. }: &Outcome) -> String {
+fn data(Outcome { model, report, .. }: &Outcome, table: &Table) -> String {
     let mut facts = vec![count(table.n_rows, "row")];
     if report.has_relative_weights {
         facts[0] += " with relative weights";
@@ -89,9 +105,9 @@ fn data(Outcome { table, model, report, .. }: &Outcome) -> String {
     format!("{}: {}", list(table.inputs.iter().map(ToString::to_string)), facts.join(", "))
 }
 
-fn left_out(outcome: &Outcome) -> Option<String> {
-    let columns = outcome.left_out.iter().map(|(name, reason)| format!("{name} ({reason})"));
-    (!outcome.left_out.is_empty()).then(|| list(columns))
+fn left_out(Circumstances { left_out, .. }: &Circumstances) -> Option<String> {
+    let columns = left_out.iter().map(|(name, reason)| format!("{name} ({reason})"));
+    (!left_out.is_empty()).then(|| list(columns))
 }
 
 /// The family and its options in words.

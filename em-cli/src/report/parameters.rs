@@ -1,10 +1,10 @@
 //! The components' parameters, by column name.
 
 use em_core::{Estimate, MixtureComponent, Notice, Parameter, Place};
+use em_families::report::Outcome;
 use em_families::{Cells, Model};
 
 use super::layout::{Page, count, digits, significant};
-use crate::fit::Outcome;
 
 /// The most components, lines of one parameter and pairs of columns that a short report shows.
 const COMPONENTS: usize = 20;
@@ -141,28 +141,9 @@ fn lines(
     rows
 }
 
-/// The level that a parameter is the probability of.
-pub fn level(model: &Model, place: Place) -> Option<String> {
-    let named = |column: usize, level: usize| Some(model.levels.get(&model.columns[column])?[level].clone());
-    match place {
-        Place::Column(column) => named(column, 1),
-        Place::Level(column, level) => named(column, level).or(Some(level.to_string())),
-        Place::Whole | Place::Pair(..) => None,
-    }
-}
-
-/// The names of the columns that a parameter describes.
-pub fn columns(model: &Model, place: Place) -> Vec<&str> {
-    match place {
-        Place::Whole => Vec::new(),
-        Place::Column(column) | Place::Level(column, _) => vec![&model.columns[column]],
-        Place::Pair(first, second) => vec![&model.columns[first], &model.columns[second]],
-    }
-}
-
 fn describe(model: &Model, place: Place) -> Option<String> {
-    let level = level(model, place).map(|level| format!(" = {level}"));
-    (place != Place::Whole).then(|| columns(model, place).join(", ") + &level.unwrap_or_default())
+    let level = model.level_of(place).map(|level| format!(" = {level}"));
+    (place != Place::Whole).then(|| model.columns_of(place).join(", ") + &level.unwrap_or_default())
 }
 
 /// An estimate, with a mark if it is one of the `limits`.

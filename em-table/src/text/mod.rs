@@ -1,10 +1,8 @@
 //! Delimited text. The first rows settle the layout; then chunks of whole rows are parsed in parallel.
 
 mod chunks;
-mod decimal;
 mod dialect;
 mod layout;
-mod plain;
 mod records;
 mod sample;
 
@@ -110,9 +108,6 @@ impl Source for Text {
 
 /// Returns a chunk's rows, and the line of the last one if it alone is labelled as a total.
 fn parse(chunk: &Chunk, separator: u8, first_line: u64, plan: Plan) -> Result<(Piece, Option<u64>)> {
-    if let Some(piece) = plain::parse(chunk, separator, plan) {
-        return Ok((piece, None));
-    }
     let expected = plan.columns.len();
     let mut piece = Piece::new(plan);
     let mut records = Records::new(&chunk.bytes, separator, chunk.line);

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use em_families::text::trim;
+
 use super::records::Records;
-use crate::cell::{Class, classify, trim};
+use crate::cell::{Class, classify};
 use crate::{Error, Kind, MAX_COLUMNS, Result};
 
 pub(super) struct Row {

@@ -1,0 +1,99 @@
+//! From the options of `em fit` to the model layer's settings and columns.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use em_families::{Layout, Model, Schema, Settings};
+
+use super::watch::MUST_STOP;
+use crate::args::{self, Family};
+use crate::data::{Input, LeftOut, choose, expand, find};
+use crate::model_file;
+
+pub fn settings(args: &args::Fit) -> Result<Settings> {
+    let settings = Settings {
+        k: args.k.clone().map(Vec::from_iter).unwrap_or_default(),
+        covariance: args.covariance.clone().map(|given| given.0).unwrap_or_default(),
+        criterion: args.criterion,
+        trials: args.trials.clone(),
+        df: args.df,
+        prior: args.prior,
+        weight_prior: args.weight_prior,
+        fixed: args.fix.iter().flat_map(|fix| fix.0.clone()).collect(),
+        noise: args.noise,
+        noise_volume: args.noise_volume,
+        effort: Some(args.effort),
+        seed: args.seed,
+        steps: args.steps,
+        tolerance: args.tolerance,
+        max_passes: args.max_passes,
+        stop: MUST_STOP.clone(),
+        ..Settings::default()
+    };
+    ensure!(
+        args.checkpoint.is_none() || !settings.is_choice(),
+        "a checkpoint holds one model and not a choice; give one k and one covariance, or no --checkpoint"
+    );
+    Ok(match &args.start {
+        Some(path) => settings.starting_from(model_file::load(path, args.trials.as_ref())?),
+        None => settings,
+    })
+}
+
+/// The columns to read, and those that are left out.
+pub fn schema(args: &args::Fit, start: Option<&Model>, inputs: &[Input]) -> Result<(Schema, Vec<LeftOut>)> {
+    let (mut schema, mut left_out) = match start {
+        Some(start) => (from_start(args, start, &inputs[0])?, Vec::new()),
+        None => {
+            let chosen = choose(args, &inputs[0])?;
+            (Schema::new(&chosen.families, &chosen.columns, args.trials.as_ref()), chosen.left_out)
+        }
+    };
+    if args.columns.is_empty() && start.is_none() && inputs.len() > 1 {
+        left_out.extend(only_in_later_files(inputs)?);
+    }
+    if let Some(name) = &args.labels {
+        schema.add_labels(name, start);
+    }
+    if let Some(name) = &args.weights {
+        schema.add_weights(name, args.relative_weights);
+    }
+    Ok((schema, left_out))
+}
+
+/// The columns of a starting model, if the options agree with it.
+fn from_start(args: &args::Fit, start: &Model, input: &Input) -> Result<Schema> {
+    let own = if let Layout::Single(kind) = start.spec.layout { Family::Single(kind) } else { Family::Mixed };
+    let name = start.spec.name();
+    ensure!(
+        args.family()?.is_none_or(|family| family == own),
+        "the starting model is {name}; leave out --family"
+    );
+    let (schema, reader) = (Schema::of(start), input.open()?);
+    let positions = &find(&schema, input, &reader)?[..start.columns.len()];
+    let asked = expand(&args.columns, input, &reader)?;
+    ensure!(
+        asked.is_empty() || BTreeSet::from_iter(&asked) == BTreeSet::from_iter(positions),
+        "the starting model has other columns than --columns names; leave out --columns"
+    );
+    for (column, kind) in &args.column_family {
+        let place =
+            reader.find(column).ok().and_then(|found| positions.iter().position(|&other| other == found));
+        ensure!(
+            place.is_some_and(|place| start.spec.kind_of(place) == *kind),
+            "the starting model does not have {column} as {kind}; leave out --column-family"
+        );
+    }
+    Ok(schema)
+}
+
+/// The first file decides the default columns, so any that it lacks are left out.
+fn only_in_later_files(inputs: &[Input]) -> Result<BTreeSet<LeftOut>> {
+    let (first, mut left_out) = (inputs[0].open()?, BTreeSet::new());
+    for input in &inputs[1..] {
+        let reader = input.open()?;
+        let extra = reader.columns().iter().filter(|column| first.find(&column.name).is_err());
+        left_out.extend(extra.map(|column| (column.name.clone(), "not in the first file".into())));
+    }
+    Ok(left_out)
+}

@@ -1,0 +1,78 @@
+//! Errors that carry names.
+
+use std::fmt;
+
+use crate::text::quoted;
+
+/// A setting that a refusal is about. Each front end has its own name for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is the field of `Settings` of that name")]
+pub enum Setting {
+    K,
+    Covariance,
+    Df,
+    Trials,
+    Start,
+}
+
+/// A refusal with the column or setting that it is about. Rows count from 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the fields are the place and the rest of the message")]
+pub enum Refusal {
+    /// One cell is wrong.
+    Cell { row: usize, column: String, problem: String },
+    /// A row is.
+    Row { row: usize, problem: String },
+    /// A column is. It is the subject of `problem`.
+    Column { column: String, problem: String },
+    /// A setting is. It is the subject of `problem`.
+    Setting { setting: Setting, problem: String },
+    /// Anything else.
+    Other(String),
+}
+
+impl Refusal {
+    /// The message, with a front end's words for the `place` of a row and the `name` of a setting.
+    ///
+    /// ```
+    /// let refusal = em_families::Refusal::Row { row: 2, problem: "it is impossible".into() };
+    /// assert_eq!(refusal.describe(|row| format!("line {}", row + 2), |_| "an option"), "line 4: it is impossible");
+    /// ```
+    pub fn describe(&self, place: impl FnOnce(usize) -> String, name: fn(Setting) -> &'static str) -> String {
+        match self {
+            Self::Cell { row, column, problem } => {
+                format!("{}, column {}: {problem}", place(*row), quoted(column))
+            }
+            Self::Row { row, problem } => format!("{}: {problem}", place(*row)),
+            Self::Column { column, problem } => format!("column {} {problem}", quoted(column)),
+            Self::Setting { setting, problem } => format!("{} {problem}", name(*setting)),
+            Self::Other(message) => message.clone(),
+        }
+    }
+}
+
+impl Setting {
+    /// Its name in [`Settings`](crate::Settings).
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::K => "k",
+            Self::Covariance => "covariance",
+            Self::Df => "df",
+            Self::Trials => "trials",
+            Self::Start => "start",
+        }
+    }
+
+    pub(crate) fn refuse<T>(self, problem: impl Into<String>) -> Result<T, Refusal> {
+        Err(Refusal::Setting { setting: self, problem: problem.into() })
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.describe(|row| format!("row {row}"), Setting::name))
+    }
+}
+
+impl std::error::Error for Refusal {}

@@ -1,0 +1,175 @@
+//! The columns that make a row, and what each is for.
+
+use std::collections::BTreeMap;
+
+use em_core::Error;
+use serde::{Deserialize, Serialize};
+
+use crate::{Column, Kind, Layout, Model, Refusal, Role, Trials};
+
+/// What a table's column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "they are what they say")]
+pub enum Holds {
+    Numbers,
+    Booleans,
+    Text,
+}
+
+/// The families that a user asks for.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Families {
+    /// One for all columns.
+    Single(Kind),
+    /// Those of some columns, by name. The others go by what they hold.
+    Mixed(BTreeMap<String, Kind>),
+}
+
+impl Families {
+    /// The family of a column.
+    pub fn of(&self, name: &str, holds: Holds) -> Kind {
+        match (self, holds) {
+            (Self::Single(kind), _) => *kind,
+            (Self::Mixed(named), _) if let Some(kind) = named.get(name) => *kind,
+            (_, Holds::Numbers) => Kind::Gaussian,
+            (_, Holds::Booleans) => Kind::Bernoulli,
+            (_, Holds::Text) => Kind::Categorical,
+        }
+    }
+}
+
+/// The columns to read from any table, by name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Schema {
+    /// The cells of a row, which are the modelled columns by family and then any trials. Any labels
+    /// and weights follow.
+    pub columns: Vec<Column>,
+    /// Whether the weights are relative even if they are whole.
+    pub has_relative_weights: bool,
+    is_mixed: bool,
+}
+
+impl Schema {
+    /// The schema that models `columns`, but for that of the `trials`. Its levels are yet to be learnt.
+    pub fn new(families: &Families, columns: &[(String, Holds)], trials: Option<&Trials>) -> Self {
+        let trials = trials.and_then(Trials::column);
+        let modelled = columns.iter().filter(|(name, _)| Some(name.as_str()) != trials);
+        let mut kinds: Vec<_> = modelled.map(|(name, holds)| (name, families.of(name, *holds))).collect();
+        kinds.sort_by_key(|&(_, kind)| kind);
+        let modelled = kinds.into_iter().map(|(name, kind)| Column::new(name, Role::Modelled(kind)));
+        Self {
+            columns: modelled.chain(trials.map(|name| Column::new(name, Role::Trials))).collect(),
+            has_relative_weights: false,
+            is_mixed: matches!(families, Families::Mixed(_)),
+        }
+    }
+
+    /// The columns of a model's rows, with its levels.
+    pub fn of(model: &Model) -> Self {
+        let column = |(at, name): (usize, &String)| {
+            let role =
+                if at < model.columns.len() { Role::Modelled(model.spec.kind_of(at)) } else { Role::Trials };
+            Column::settled(name, role, model.levels.get(name).map(Vec::as_slice))
+        };
+        Self {
+            columns: model.row_names().iter().enumerate().map(column).collect(),
+            has_relative_weights: false,
+            is_mixed: matches!(model.spec.layout, Layout::Mixed(_)),
+        }
+    }
+
+    /// Also reads labels, which are those of a `start` that has any, or else are learnt.
+    pub fn add_labels(&mut self, name: &str, start: Option<&Model>) {
+        let column = match start.and_then(|start| start.labels.as_deref()) {
+            Some(known) => Column::settled(name, Role::Labels, Some(known)),
+            None => Column::new(name, Role::Labels),
+        };
+        self.columns.insert(self.row().len(), column);
+    }
+
+    /// Also reads weights.
+    pub fn add_weights(&mut self, name: &str, is_relative: bool) {
+        self.columns.push(Column::new(name, Role::Weights));
+        self.has_relative_weights = is_relative;
+    }
+
+    /// The columns that make a row.
+    pub fn row(&self) -> &[Column] {
+        let is_cell = |column: &Column| !matches!(column.role, Role::Labels | Role::Weights);
+        &self.columns[..self.columns.partition_point(is_cell)]
+    }
+
+    /// The name and the family of each modelled column.
+    pub fn modelled(&self) -> impl Iterator<Item = (&str, Kind)> {
+        self.columns.iter().map_while(|column| match column.role {
+            Role::Modelled(kind) => Some((column.name.as_str(), kind)),
+            _ => None,
+        })
+    }
+
+    /// The first column that has this role.
+    pub fn with_role(&self, role: Role) -> Option<&Column> {
+        self.columns.iter().find(|column| column.role == role)
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        let kinds: Vec<Kind> = self.modelled().map(|(_, kind)| kind).collect();
+        match kinds.first() {
+            Some(&kind) if !self.is_mixed => Layout::Single(kind),
+            _ => Layout::Mixed(kinds),
+        }
+    }
+
+    /// A notice for each column in which levels were met that the model does not know.
+    pub fn unseen(&self) -> impl Iterator<Item = String> {
+        self.columns.iter().filter_map(Column::unseen)
+    }
+
+    /// All that a user should know of how the columns were read.
+    pub(crate) fn notices(&self) -> impl Iterator<Item = String> {
+        self.columns
+            .iter()
+            .flat_map(|column| [column.unseen(), column.look_alikes(), column.marks()])
+            .flatten()
+    }
+
+    /// An error of the driver, with names for its numbers.
+    pub fn explain(&self, error: &Error) -> Refusal {
+        match *error {
+            Error::Cell { row, column, value, expected } => Refusal::Cell {
+                row,
+                column: self.columns[column].name.clone(),
+                problem: format!("expected {expected}, found {}; correct or remove it", shown(value)),
+            },
+            Error::Weight { row, value } => {
+                let problem = format!(
+                    "a weight must be a finite number of at least 0, not {}; correct it",
+                    shown(value)
+                );
+                match self.with_role(Role::Weights) {
+                    Some(weights) => Refusal::Cell { row, column: weights.name.clone(), problem },
+                    None => Refusal::Row { row, problem },
+                }
+            }
+            Error::Impossible { row } => {
+                let problem = "every component gives this row a probability of 0; correct or remove it";
+                Refusal::Row { row, problem: problem.into() }
+            }
+            Error::EmptyColumn { column } => {
+                self.columns[column].refuse("has only missing cells; leave it out")
+            }
+            Error::Column { column, problem } => self.columns[column].refuse(problem),
+            _ => Refusal::Other(error.to_string()),
+        }
+    }
+}
+
+fn shown(value: f64) -> String {
+    match value.abs() {
+        size if size.is_nan() => "a missing cell".into(),
+        1e16.. => format!("{value:e}"),
+        _ => value.to_string(),
+    }
+}

@@ -1,0 +1,195 @@
+//! Every option of a fit, and which of them go together.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use em_core::{Criterion, Em, Fixed, Start, Volume};
+use serde::{Deserialize, Deserializer};
+
+use crate::{AnyFamily, Kind, Model, Refusal, Schema, Setting, Spec, Structure, Trials};
+
+/// What to fit to the columns of a [`Schema`], and how. What is `None` has the default of [`Em`], whose
+/// methods of the same names say more.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The number of components, or those to choose among. By default, that of the start or the labels.
+    pub k: Vec<usize>,
+    /// The covariance structure, or those to choose among. By default, full.
+    #[serde(deserialize_with = "structures")]
+    pub covariance: Vec<Structure>,
+    /// What chooses.
+    pub criterion: Criterion,
+    /// The trials of binomial columns.
+    pub trials: Option<Trials>,
+    /// The degrees of freedom of Student t columns, if they are not to be estimated.
+    pub df: Option<f64>,
+    /// Whether each family has its conjugate prior.
+    pub prior: bool,
+    /// The concentration of a Dirichlet prior on the mixing weights.
+    pub weight_prior: Option<f64>,
+    /// The parameters that stay as they start, each in one component or in all. A name may be plural.
+    pub fixed: Vec<(String, Option<usize>)>,
+    /// Whether there is noise over the box that holds the data.
+    pub noise: bool,
+    /// The volume of noise, in place of that box.
+    pub noise_volume: Option<f64>,
+    /// The model to start from, with no search.
+    #[serde(skip)]
+    pub start: Option<Model>,
+    /// The starts to make in place of the search.
+    pub starts: Option<Starts>,
+    /// The scale of the search.
+    pub effort: Option<f64>,
+    /// The seed of every random choice.
+    pub seed: u64,
+    /// The number of plain EM steps to take, with no stop test.
+    pub steps: Option<usize>,
+    /// The remaining gain in log-likelihood that counts as none.
+    pub tolerance: Option<f64>,
+    /// The same for each observation.
+    pub tolerance_per_row: Option<f64>,
+    /// The most passes of the final run.
+    pub max_passes: Option<usize>,
+    /// Whether to extrapolate EM's steps.
+    pub accelerate: Option<bool>,
+    /// Raised to stop the work.
+    #[serde(skip)]
+    pub stop: Arc<AtomicBool>,
+}
+
+/// So many starts of one kind, of which the best wins.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Starts {
+    /// From k-means.
+    KMeans(usize),
+    /// From random rows.
+    Random(usize),
+}
+
+fn structures<'de, D: Deserializer<'de>>(names: D) -> Result<Vec<Structure>, D::Error> {
+    Vec::<String>::deserialize(names)?
+        .iter()
+        .map(|name| name.parse().map_err(serde::de::Error::custom))
+        .collect()
+}
+
+/// The driver's name for a parameter.
+fn singular(name: &str) -> String {
+    match name.trim().to_lowercase().as_str() {
+        "probability" | "probabilities" => "p".into(),
+        name => name.strip_suffix('s').unwrap_or(name).into(),
+    }
+}
+
+impl Settings {
+    /// Starts from `model`, and takes from it each option that is not set.
+    pub fn starting_from(mut self, model: Model) -> Self {
+        let spec = &model.spec;
+        if self.covariance.is_empty() && spec.has_covariance() {
+            self.covariance.push(spec.structure);
+        }
+        self.trials = self.trials.or(spec.trials.clone().filter(|_| spec.uses(Kind::Binomial)));
+        self.df = self.df.or(spec.df.filter(|_| spec.uses(Kind::StudentT)));
+        self.prior |= spec.prior;
+        Self { start: Some(model), ..self }
+    }
+
+    /// Whether there are several models to choose among.
+    pub fn is_choice(&self) -> bool {
+        self.k.len() > 1 || self.covariance.len() > 1
+    }
+
+    /// The family of `schema` with each covariance structure. Refuses options that do not go together,
+    /// for which it needs no rows.
+    pub fn specs(&self, schema: &Schema) -> Result<Vec<Spec>, Refusal> {
+        let spec = Spec {
+            layout: schema.layout(),
+            structure: Structure::FULL,
+            trials: self.trials.clone(),
+            df: self.df,
+            prior: self.prior,
+        };
+        for (setting, is_given, applies) in [
+            (Setting::Covariance, !self.covariance.is_empty(), spec.has_covariance()),
+            (Setting::Df, self.df.is_some(), spec.uses(Kind::StudentT)),
+            (Setting::Trials, self.trials.is_some(), spec.uses(Kind::Binomial)),
+        ] {
+            if is_given && !applies {
+                let name = spec.name();
+                return setting
+                    .refuse(format!("does not apply to this {name} model; leave it out, or set the family"));
+            }
+        }
+        if self.trials.is_none() && spec.uses(Kind::Binomial) {
+            return Setting::Trials
+                .refuse("is not given, and binomial counts need their trials; give a number or a column");
+        }
+        self.check_start(&spec)?;
+        if self.covariance.is_empty() {
+            return Ok(vec![spec]);
+        }
+        Ok(self.covariance.iter().map(|&structure| Spec { structure, ..spec.clone() }).collect())
+    }
+
+    fn check_start(&self, spec: &Spec) -> Result<(), Refusal> {
+        let Some(start) = &self.start else {
+            return match self.fixed.iter().map(|(name, _)| singular(name)).find(|name| name != Fixed::WEIGHT)
+            {
+                Some(name) => {
+                    Setting::Start.refuse(format!("is not given, so a fixed {name} has no value; give one"))
+                }
+                None => Ok(()),
+            };
+        };
+        let k = start.mixture.k();
+        if self.k.iter().any(|&own| own != k) {
+            return Setting::K
+                .refuse(format!("differs from the start, which has {k} components; make them agree"));
+        }
+        if start.spec.layout != spec.layout || (spec.uses(Kind::Binomial) && start.spec.trials != spec.trials)
+        {
+            return Setting::Start.refuse("has other families or trials than this fit; make them agree");
+        }
+        Ok(())
+    }
+
+    /// The driver's settings for one model.
+    pub(crate) fn em(&self, spec: &Spec, k: usize) -> em_core::Result<Em<AnyFamily>> {
+        let mut em = Em::new(spec.family()?, k).seed(self.seed).stop_when(self.stop.clone());
+        em = em.start(match (&self.start, self.starts) {
+            (Some(start), _) => Start::Model(start.mixture.clone()),
+            (None, Some(Starts::KMeans(tries))) => Start::KMeans(tries),
+            (None, Some(Starts::Random(tries))) => Start::Random(tries),
+            (None, None) => Start::Search,
+        });
+        for (name, component) in &self.fixed {
+            em = match *component {
+                Some(component) => em.fix_in(component, &singular(name)),
+                None => em.fix(&singular(name)),
+            };
+        }
+        em =
+            set(em, self.noise_volume.map(Volume::Given).or(self.noise.then_some(Volume::OfData)), Em::noise);
+        em = set(em, self.weight_prior, Em::weight_prior);
+        em = set(em, self.effort, Em::effort);
+        em = set(em, self.steps, Em::steps);
+        em = set(em, self.tolerance, Em::tolerance);
+        em = set(em, self.tolerance_per_row, Em::tolerance_per_row);
+        em = set(em, self.max_passes, Em::max_passes);
+        Ok(set(em, self.accelerate, Em::accelerate))
+    }
+}
+
+/// `em` with an option, if it has a value.
+fn set<T>(
+    em: Em<AnyFamily>,
+    value: Option<T>,
+    option: fn(Em<AnyFamily>, T) -> Em<AnyFamily>,
+) -> Em<AnyFamily> {
+    match value {
+        Some(value) => option(em, value),
+        None => em,
+    }
+}
