@@ -134,7 +134,9 @@ impl Histogram {
         if mixture.k() > 1 || noise.is_some() {
             draw(&sum, Style::INK.sized(2.6));
         }
-        noise.into_iter().for_each(|density| draw(&vec![density; grid.len()], Style::NOISE));
+        if let Some(density) = noise {
+            draw(&vec![density; grid.len()], Style::NOISE);
+        }
         curves.iter().for_each(|(j, curve)| draw(curve, Style::series(*j)));
         for j in spikes {
             panel.tag((subject.mean(j, self.column), top), format!("{j} ↑"));

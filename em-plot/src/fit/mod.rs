@@ -1,5 +1,8 @@
 //! The figure of a fit: which views it gets, and in what order.
 
+// A new family must fail to compile until each view knows how to draw it.
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 mod choice;
 mod histogram;
 mod plane;
@@ -78,10 +81,10 @@ impl<'a> FitPlot<'a> {
         if self.trace.len() > 1 {
             figure = figure.row(130.0, [self.trace_panel()]);
         }
-        Ok(self
-            .choice
-            .iter()
-            .fold(figure, |figure, (selection, names)| choice::add(figure, selection, names)))
+        if let Some((selection, names)) = self.choice {
+            figure = choice::add(figure, selection, names);
+        }
+        Ok(figure)
     }
 
     /// The main view alone, as a small panel for a figure of your own.

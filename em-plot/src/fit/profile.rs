@@ -60,10 +60,13 @@ impl Profile {
             match parts[0].0 {
                 AnyComponent::Poisson(_) => rates.items.push(item(name.clone(), None, 0)),
                 AnyComponent::Bernoulli(_) if levels.is_some() => chances.items.push(item(level(1), None, 0)),
+                AnyComponent::Bernoulli(_) | AnyComponent::Binomial(_) => {
+                    chances.items.push(item(name.clone(), None, 0));
+                }
                 AnyComponent::Categorical(_) => {
                     chances.items.extend((0..table[0].len()).map(|at| item(level(at), Some(column), at)));
                 }
-                _ => chances.items.extend(table[0].first().map(|_| item(name.clone(), None, 0))),
+                AnyComponent::Gaussian(_) | AnyComponent::StudentT(_) | AnyComponent::Mixed(_) => {}
             }
         }
         [chances, rates].into_iter().filter(|profile| !profile.items.is_empty()).collect()
@@ -116,6 +119,6 @@ fn parameters(part: &AnyComponent, column: usize) -> &[f64] {
         AnyComponent::Bernoulli(bits) => &bits.p()[column..=column],
         AnyComponent::Binomial(successes) => &successes.p()[column..=column],
         AnyComponent::Categorical(answers) => answers.p().nth(column).unwrap_or_default(),
-        _ => &[],
+        AnyComponent::Gaussian(_) | AnyComponent::StudentT(_) | AnyComponent::Mixed(_) => &[],
     }
 }

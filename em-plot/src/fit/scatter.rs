@@ -74,8 +74,9 @@ impl<'a> Cloud<'a> {
         }
         // Past the number of colours, numbers tell the components apart. They must not hide a small one.
         for &j in subject.drawn.iter().filter(|_| subject.mixture.k() > Style::COLOURS) {
-            let top = plane.ellipse(subject, j).into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
-            top.into_iter().for_each(|top| panel.tag(top, j.to_string()));
+            if let Some(top) = plane.ellipse(subject, j).into_iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
+                panel.tag(top, j.to_string());
+            }
         }
         panel
     }

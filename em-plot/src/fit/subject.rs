@@ -1,7 +1,7 @@
 //! What the views draw from: the rows, and a mixture's parameters column by column.
 
 use em_core::{ColumnSummary, Dataset, Error, Mixture, Result, Summary};
-use em_families::{AnyComponent, Cells, Model, Trials};
+use em_families::{AnyComponent, Cells, Kind, Model, Trials};
 use rand::RngExt;
 
 use super::scatter::MOST_DOTS;
@@ -44,11 +44,8 @@ impl Sample {
 
 /// The part of a component that models `column`, and the column's place in that part.
 pub(super) fn part(component: &AnyComponent, column: usize) -> (&AnyComponent, usize) {
-    match component {
-        AnyComponent::Mixed(both) if column < both.split => part(&both.first, column),
-        AnyComponent::Mixed(both) => part(&both.second, column - both.split),
-        _ => (component, column),
-    }
+    let AnyComponent::Mixed(both) = component else { return (component, column) };
+    if column < both.split { part(&both.first, column) } else { part(&both.second, column - both.split) }
 }
 
 /// A mixture over rows.
@@ -79,31 +76,45 @@ impl<'a> Subject<'a> {
 
     /// The centre of component `j` in a column of measurements or counts; a share if the trials vary.
     pub fn mean(&self, j: usize, column: usize) -> f64 {
-        match part(&self.mixture.components()[j], column) {
-            (AnyComponent::Gaussian(normal), at) => normal.mean()[at],
-            (AnyComponent::StudentT(student), at) => student.mean()[at],
-            (AnyComponent::Poisson(counts), at) => counts.rate()[at],
-            (AnyComponent::Binomial(successes), at) => successes.p()[at] * self.trials().unwrap_or(1.0),
-            _ => f64::NAN,
+        let (part, at) = part(&self.mixture.components()[j], column);
+        match part {
+            AnyComponent::Gaussian(normal) => normal.mean()[at],
+            AnyComponent::StudentT(student) => student.mean()[at],
+            AnyComponent::Poisson(counts) => counts.rate()[at],
+            AnyComponent::Binomial(successes) => successes.p()[at] * self.trials().unwrap_or(1.0),
+            AnyComponent::Bernoulli(_) | AnyComponent::Categorical(_) | AnyComponent::Mixed(_) => {
+                unreachable!("only measurements and counts are drawn along an axis")
+            }
         }
     }
 
-    /// The covariance of two columns in component `j`; for a Student t, the scale.
+    /// The covariance of two columns of measurements in component `j`; for a Student t, the scale.
     pub fn covariance(&self, j: usize, a: usize, b: usize) -> f64 {
-        let component = &self.mixture.components()[j];
-        match (part(component, a), part(component, b)) {
-            ((first, _), (second, _)) if !std::ptr::eq(first, second) => 0.0,
-            ((AnyComponent::Gaussian(normal), a), (_, b)) => normal.covariance().get(a, b),
-            ((AnyComponent::StudentT(student), a), (_, b)) => student.scale().get(a, b),
-            _ => 0.0,
+        let (first, a) = part(&self.mixture.components()[j], a);
+        let (second, b) = part(&self.mixture.components()[j], b);
+        if !std::ptr::eq(first, second) {
+            // The parts of a component are independent.
+            return 0.0;
+        }
+        match first {
+            AnyComponent::Gaussian(normal) => normal.covariance().get(a, b),
+            AnyComponent::StudentT(student) => student.scale().get(a, b),
+            AnyComponent::Poisson(_)
+            | AnyComponent::Binomial(_)
+            | AnyComponent::Bernoulli(_)
+            | AnyComponent::Categorical(_)
+            | AnyComponent::Mixed(_) => unreachable!("only measurements have ellipses"),
         }
     }
 
     /// The standard deviation of component `j` in a column of measurements; for counts, at least that.
     pub fn spread(&self, j: usize, column: usize) -> f64 {
-        match self.model.spec.kind_of(column).cells() {
-            Cells::Measurements => self.covariance(j, column, column).sqrt(),
-            _ => self.mean(j, column).sqrt().max(1.0),
+        match self.model.spec.kind_of(column) {
+            Kind::Gaussian | Kind::StudentT => self.covariance(j, column, column).sqrt(),
+            Kind::Poisson | Kind::Binomial => self.mean(j, column).sqrt().max(1.0),
+            Kind::Bernoulli | Kind::Categorical => {
+                unreachable!("bits and levels are not drawn along an axis")
+            }
         }
     }
 

@@ -25,14 +25,18 @@ pub(super) enum View {
 
 impl View {
     pub fn main(subject: &Subject) -> Self {
-        let alone = (subject.model.columns.len() == 1).then(|| subject.model.spec.kind_of(0));
-        match (&subject.measured[..], alone) {
-            (&[column], _) => Self::Histogram(Histogram::new(subject, column)),
-            (&[x, y], _) => Self::Plane(Plane::of_columns(subject, x, y)),
-            ([_, ..], _) => Self::Plane(Plane::of_greatest_difference(subject)),
-            (_, Some(Kind::Binomial)) if subject.trials().is_none() => Self::Funnel,
-            (_, Some(Kind::Poisson | Kind::Binomial)) => Self::Histogram(Histogram::new(subject, 0)),
-            _ => Self::Profile,
+        match subject.measured[..] {
+            [column] => Self::Histogram(Histogram::new(subject, column)),
+            [x, y] => Self::Plane(Plane::of_columns(subject, x, y)),
+            [_, ..] => Self::Plane(Plane::of_greatest_difference(subject)),
+            [] if subject.model.columns.len() > 1 => Self::Profile,
+            [] => match subject.model.spec.kind_of(0) {
+                Kind::Binomial if subject.trials().is_none() => Self::Funnel,
+                Kind::Gaussian | Kind::StudentT | Kind::Poisson | Kind::Binomial => {
+                    Self::Histogram(Histogram::new(subject, 0))
+                }
+                Kind::Bernoulli | Kind::Categorical => Self::Profile,
+            },
         }
     }
 
