@@ -2,8 +2,11 @@
 
 use em_core::{Em, Mixture, Noise, Start};
 use em_families::{Kind, Model, Spec, Structure};
-use em_plot::{FitPlot, Format};
+use em_plot::{Axis, Figure, FitPlot, Format, Panel, Style};
 use serde_json::{Value, json};
+
+/// The units of an SVG's coordinates in a pixel.
+const UNITS: f64 = 4.0;
 
 /// A figure's SVG, parsed.
 struct Picture {
@@ -13,13 +16,16 @@ struct Picture {
     circles: Vec<(f64, f64, String)>,
     /// The stroke and points of each path.
     paths: Vec<(String, Vec<(f64, f64)>)>,
-    /// The left, width and height of each bar.
+    /// The left, top and height of each bar.
     bars: Vec<[f64; 3]>,
 }
 
 impl Picture {
     fn of(name: &str, plot: FitPlot) -> Self {
-        let figure = plot.figure().unwrap();
+        Self::of_figure(name, &plot.figure().unwrap())
+    }
+
+    fn of_figure(name: &str, figure: &Figure) -> Self {
         let png = figure.render(Format::Png).unwrap();
         assert!(png.starts_with(b"\x89PNG"));
         std::fs::write(format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR")), png).unwrap();
@@ -31,20 +37,18 @@ impl Picture {
         let word = |node: roxmltree::Node, key| node.attribute(key).unwrap_or_default().to_owned();
         let number = |node, key| word(node, key).parse::<f64>().unwrap();
         let points = |path: String| {
-            let numbers: Vec<f64> = path.split([' ', 'Z']).filter_map(|word| word.parse().ok()).collect();
+            let numbers: Vec<f64> = path.split([' ', ',']).filter_map(|word| word.parse().ok()).collect();
             numbers.chunks(2).map(|pair| (pair[0], pair[1])).collect()
         };
-        let defined = all("clipPath").map(|node| format!("url(#{})", word(node, "id")));
-        assert!(defined.eq(all("g").map(|node| word(node, "clip-path"))), "{name}");
-        let bars = all("rect").filter(|&node| word(node, "fill") == "#d4d4d4");
+        let bars = all("rect").filter(|&node| word(node, "fill") == "#D4D4D4");
         Self {
             bytes: svg.len(),
-            texts: all("text").filter_map(|node| node.text()).map(String::from).collect(),
+            texts: all("text").filter_map(|node| node.text()).map(|text| text.trim().into()).collect(),
             circles: all("circle")
                 .map(|node| (number(node, "cx"), number(node, "cy"), word(node, "fill")))
                 .collect(),
-            paths: all("path").map(|node| (word(node, "stroke"), points(word(node, "d")))).collect(),
-            bars: bars.map(|node| ["x", "width", "height"].map(|key| number(node, key))).collect(),
+            paths: all("polyline").map(|node| (word(node, "stroke"), points(word(node, "points")))).collect(),
+            bars: bars.map(|node| ["x", "y", "height"].map(|key| number(node, key))).collect(),
         }
     }
 
@@ -58,6 +62,12 @@ impl Picture {
 
     fn ellipses(&self) -> Vec<&[(f64, f64)]> {
         self.paths.iter().map(|path| &path.1[..]).filter(|points| points.len() == 73).collect()
+    }
+
+    /// The coloured curves. One that is dashed, or leaves the axes, is a run of paths of one colour.
+    fn curves(&self) -> usize {
+        let runs = self.paths.chunk_by(|a, b| a.0 == b.0).filter(|run| run[0].0[1..3] != run[0].0[5..]);
+        runs.filter(|run| run.iter().map(|path| path.1.len()).sum::<usize>() > 20).count()
     }
 }
 
@@ -105,14 +115,15 @@ fn the_bars_and_the_sum_of_the_curves_have_one_area() {
     let (model, cells) = simulate(file, 5000);
     let rounded: Vec<f64> = cells.iter().map(|x| (4.0 * x).round() / 4.0).collect();
     let picture = Picture::of("histogram", FitPlot::new(&model, &rounded));
-    let pitch = picture.bars.windows(2).map(|pair| pair[1][0] - pair[0][0]).fold(f64::MAX, f64::min);
+    // Coordinates are rounded, so the pitch is taken over ten bars.
+    let pitch = picture.bars.windows(11).map(|run| (run[10][0] - run[0][0]) / 10.0).fold(f64::MAX, f64::min);
     let bars: f64 = picture.bars.iter().map(|bar| pitch * bar[2]).sum();
     let area = |stroke: &str| {
         let curve = &picture.paths.iter().find(|path| path.0 == stroke && path.1.len() > 9).unwrap().1;
-        let floor = picture.paths.last().unwrap().1[2].1;
+        let floor = picture.bars[0][1] + picture.bars[0][2];
         curve.windows(2).map(|pair| (pair[1].0 - pair[0].0) * (floor - pair[0].1)).sum::<f64>()
     };
-    assert!((area("#222222") / bars - 1.0).abs() < 0.01 && (area("#0072b2") / bars - 0.3).abs() < 0.01);
+    assert!((area("#222222") / bars - 1.0).abs() < 0.01 && (area("#0072B2") / bars - 0.3).abs() < 0.01);
     assert!(picture.has("0: 30%") && picture.has("sum"));
 }
 
@@ -177,7 +188,7 @@ fn a_spike_does_not_flatten_the_rest() {
     cells.iter_mut().filter(|cell| cell.abs() < 0.1).for_each(|cell| *cell = 0.0);
     let picture = Picture::of("spike", FitPlot::new(&model, &cells));
     assert!(picture.has("0 ↑") && picture.has("around component 2") && !picture.has("around component 0"));
-    assert!(picture.bars.iter().filter(|bar| bar[2] > 150.0).count() > 8);
+    assert!(picture.bars.iter().filter(|bar| bar[2] > 150.0 * UNITS).count() > 8);
 }
 
 #[test]
@@ -212,7 +223,7 @@ fn the_projection_finds_two_telling_columns_among_200() {
 fn many_components_are_numbered() {
     let components: Vec<_> = (0..20).map(|j| normal([5 * (j % 5), 5 * (j / 5)], 0.6)).collect();
     let picture = draw("many", json!({"columns": ["a", "b"], "components": components}), 2000);
-    assert!(picture.has("19") && picture.has("19: 5%") && picture.ellipses().len() == 20);
+    assert!(picture.has("19") && picture.has("19: 5%") && picture.curves() == 20);
 }
 
 #[test]
@@ -242,13 +253,8 @@ fn weighted_counts_get_a_bar_each() {
         (Vec::from_iter((0..10).map(f64::from)), [162., 267., 271., 185., 111., 61., 27., 8., 3., 1.]);
     let picture = Picture::of("counts", FitPlot::new(&model, &counts).weighted(&days));
     assert_eq!(picture.bars.len(), 10);
-    assert!(
-        picture
-            .bars
-            .iter()
-            .zip(days)
-            .all(|(bar, n)| (bar[2] / picture.bars[0][2] - n / days[0]).abs() < 1e-3)
-    );
+    let per_day = picture.bars[2][2] / days[2];
+    assert!(picture.bars.iter().zip(days).all(|(bar, n)| (bar[2] - n * per_day).abs() <= 1.0));
 }
 
 #[test]
@@ -289,7 +295,7 @@ fn the_trace_and_the_strip_follow_the_iterations() {
         FitPlot::new(&model, &cells).trace(&last.report.trace).iterations(&iterations),
     );
     assert!(picture.has("iteration 0") && picture.has("iteration 26") && picture.has("log-likelihood"));
-    assert_eq!(picture.ellipses().len(), 2 * 5);
+    assert_eq!(picture.curves(), 2 * 5);
 }
 
 #[test]
@@ -318,4 +324,42 @@ fn bad_rows_are_refused() {
         FitPlot::new(&model, &cells).weighted(&[0.0; 4]),
     ];
     assert!(plots.iter().all(|plot| plot.figure().is_err()));
+}
+
+#[test]
+fn a_line_is_cut_where_it_leaves_the_axes() {
+    let mut panel = Panel::new(Axis::new("x", 0.0, 1.0), Axis::new("y", 0.0, 1.0));
+    panel.line([(0.0, 0.0), (0.5, 2.0), (1.0, 0.0), (1e300, -1e300)], Style::series(0));
+    panel.line([(0.0, 0.0), (0.25, 1.0)], Style::series(1));
+    panel.line([(2.0, 0.0), (2.0, 1.0), (f64::NAN, 0.5), (0.5, 0.5)], Style::series(2));
+    let paths = Picture::of_figure("cut", &Figure::default().row(200.0, [panel])).paths;
+    let pieces = |stroke| Vec::from_iter(paths.iter().filter(|path| path.0 == stroke).map(|path| &path.1));
+    let (cut, within, outside) = (pieces("#0072B2"), pieces("#E69F00"), pieces("#009E73"));
+    assert_eq!((cut.len(), cut[0], outside.len()), (2, within[0], 0));
+}
+
+#[test]
+fn any_range_draws_the_same_twice() {
+    let ends = [0.0, 1e-300, 3e-300, 1.0, 1.0 + 1e-13, -1e300, 1e300, f64::MAX, f64::INFINITY, f64::NAN];
+    for (low, high) in ends.into_iter().flat_map(|low| ends.map(|high| (low, high))) {
+        let mut panel = Panel::new(Axis::new("x", low, high), Axis::around("y", [low, high]).whole());
+        panel.dotted_line(&ends.map(|end| (end, low)), Style::series(7));
+        let figure = Figure::default().row(100.0, [panel]);
+        let svg = String::from_utf8(figure.render(Format::Svg).unwrap()).unwrap();
+        assert!(!svg.contains("NaN") && !svg.contains("inf"), "{low:e} to {high:e}");
+        assert_eq!(svg.as_bytes(), figure.render(Format::Svg).unwrap());
+    }
+}
+
+#[test]
+fn empty_and_crowded_panels_draw() {
+    let mut panel = Panel::new(Axis::named(names(300)), Axis::named(Vec::new())).titled("crowded");
+    panel.dotted_line(&[(0.0, 0.0), (0.0, 0.0), (299.0, 0.0)], Style::series(13).hollow());
+    panel.tag((1.0, 0.0), "tag");
+    let figure = Figure::default()
+        .row(50.0, [panel.clone(), Panel::image(&[], Style::INK)])
+        .row(f64::NAN, vec![panel; 60])
+        .row(50.0, []);
+    let picture = Picture::of_figure("crowded", &figure);
+    assert!(picture.has("crowded") && picture.has("tag") && picture.has("x100") && !picture.has("x101"));
 }

@@ -1,6 +1,21 @@
 //! Ranges, and ticks that stay short at any magnitude.
 
-use kuva::render::render_utils::compute_tick_step;
+use std::ops::Range;
+
+use plotters::coord::ranged1d::Ranged;
+use plotters::coord::types::RangedCoordf64;
+
+use super::text::{SMALL, shorten};
+
+/// The room that a number would like along its axis, and the most that a name takes.
+const TICK_PITCH: f64 = 30.0;
+const NAME_WIDTH: f64 = 190.0;
+
+/// How many times its length an axis lies from zero before its ticks are counted from an offset.
+const FAR_FROM_ZERO: f64 = 4e3;
+
+/// plotters loses ticks to rounding errors, so it gets an axis in whole grains, with this many digits.
+const GRAIN_DIGITS: i32 = 5;
 
 /// One direction of a panel.
 #[derive(Clone, Debug)]
@@ -20,10 +35,18 @@ enum Ticks {
     Named(Vec<String>),
 }
 
-/// The ticks of an axis, and how to turn their numbers into values if that is not plain.
+/// An axis as plotters gets it, in grains.
 pub(super) struct Scale {
+    pub range: Range<f64>,
+    /// The limit on the number of ticks, for which plotters chooses these.
+    pub most: usize,
     pub ticks: Vec<(f64, String)>,
-    pub unit: String,
+}
+
+impl Scale {
+    pub fn text(&self, at: f64) -> String {
+        self.ticks.iter().find(|tick| tick.0 == at).map(|tick| tick.1.clone()).unwrap_or_default()
+    }
 }
 
 /// The least and the greatest of the finite `values`.
@@ -39,7 +62,7 @@ impl Axis {
             width if !width.is_finite() => (0.0, 1.0),
             width if width > (1e-14 * low.abs()).max(1e-300) => (low, high),
             _ if low.abs() < 1e-290 => (-1.0, 1.0),
-            _ => (low - 0.1 * low.abs(), low + 0.1 * low.abs()),
+            _ => ((low - 0.1 * low.abs()).max(f64::MIN), (low + 0.1 * low.abs()).min(f64::MAX)),
         };
         Self { label: label.into(), low, high, ticks: Ticks::Real, bare: false }
     }
@@ -52,7 +75,7 @@ impl Axis {
 
     /// An axis with a name at 0, 1, 2 and so on, which reads downwards when it is upright.
     pub fn named(names: Vec<String>) -> Self {
-        let low = names.len() as f64 - 0.5;
+        let low = names.len().max(1) as f64 - 0.5;
         Self { label: String::new(), low, high: -0.5, ticks: Ticks::Named(names), bare: false }
     }
 
@@ -75,47 +98,70 @@ impl Axis {
         (0.0..=1.0).contains(&self.share(value))
     }
 
-    /// About `count` ticks.
-    pub(super) fn scale(&self, count: usize) -> Scale {
-        let digits = |value: f64| (value.log10() + 1e-9).floor() as i32;
-        let step = compute_tick_step(self.low, self.high, count);
-        // A step of 2.5 would cost every tick a digit, so it becomes 2.
-        let decade = 10f64.powi(digits(step));
-        let step = (step / decade + 0.01).floor() * decade;
-        let step = match &self.ticks {
-            Ticks::Named(names) => {
-                let ticks = names.iter().enumerate().map(|(at, name)| (at as f64, name.clone())).collect();
-                return Scale { ticks, unit: String::new() };
-            }
-            Ticks::Whole => step.max(1.0),
-            Ticks::Real => step,
-        };
-        // Leading digits that all ticks share become an offset, and a run of zeros a power of ten.
-        let (shared, outer) =
-            (digits(self.high - self.low) + 1, if self.low < 0.0 { self.low } else { self.high });
-        let offset: f64 = match self.low.abs() > 2e4 * step {
-            true => format!("{}e{shared}", (outer / 10f64.powi(shared)).trunc()).parse().unwrap_or(0.0),
-            false => 0.0,
-        };
-        let (low, high) = (self.low - offset, self.high - offset);
-        let largest = digits(low.abs().max(high.abs()));
-        let power = if (-3..5).contains(&largest) { 0 } else { largest.div_euclid(3) * 3 };
-        let shown = step / 10f64.powi(power);
-        let decimals = (-digits(shown)).max(0) as usize;
+    /// Leading digits that all ticks share become an offset, and a run of zeros a power of ten.
+    fn offset_and_power(&self) -> (f64, i32) {
+        let (length, mut offset) = ((self.high - self.low).abs(), 0.0);
+        if self.low.abs() > FAR_FROM_ZERO * length {
+            let (shared, outer) = (exponent(length) + 1, if self.low < 0.0 { self.low } else { self.high });
+            offset = format!("{}e{shared}", (outer / 10f64.powi(shared)).trunc()).parse().unwrap_or(0.0);
+        }
+        let largest = exponent((self.low - offset).abs().max((self.high - offset).abs()));
+        (offset, if (-3..5).contains(&largest) { 0 } else { largest.div_euclid(3) * 3 })
+    }
 
-        let multiples = (low / step - 1e-9).ceil() as i64..=(high / step + 1e-9).floor() as i64;
-        let text = |n: f64| format!("{:.decimals$}", n * shown).replace('-', "−");
-        let ticks = multiples.map(|n| (offset + n as f64 * step, text(n as f64))).collect();
-        Scale { ticks, unit: unit(power, offset) }
+    /// How to turn the numbers that are shown into values, such as `× 1e3 + 1.75e12`.
+    pub(super) fn unit(&self) -> String {
+        if self.bare || matches!(self.ticks, Ticks::Named(_)) {
+            return String::new();
+        }
+        let (offset, power) = self.offset_and_power();
+        let mut unit = if power == 0 { String::new() } else { format!("× 1e{power} ") };
+        if offset != 0.0 {
+            let (plain, scientific) = (offset.abs().to_string(), format!("{:e}", offset.abs()));
+            unit += if offset < 0.0 { "- " } else { "+ " };
+            unit += &std::cmp::min_by_key(plain, scientific, String::len);
+        }
+        unit.trim_end().replace('-', "−")
+    }
+
+    /// The most ticks that fit in `length` pixels, if `room` is what a text takes along the axis.
+    pub(super) fn scale(&self, length: f64, room: impl Fn(&str) -> f64) -> Scale {
+        let (offset, power) = self.offset_and_power();
+        let [low, high] = [self.low, self.high].map(|end| (end - offset) / 10f64.powi(power));
+        let grain = 10f64.powi(exponent((high - low).abs()) - GRAIN_DIGITS);
+        let [low, high] = [low, high].map(|end| (end / grain).round());
+        // Steps differ by up to 2.5 times, so a limit below six could leave just one or two ticks.
+        let numbers = ((length / TICK_PITCH) as usize).clamp(6, 12);
+        let mut most = match &self.ticks {
+            Ticks::Real => numbers,
+            Ticks::Whole => numbers.min((self.high.floor() - self.low.ceil() + 1.0) as usize),
+            Ticks::Named(names) => names.len().min(length as usize),
+        };
+        loop {
+            let places = RangedCoordf64::from(low..high).key_points(most);
+            let step = if let [first, second, ..] = places[..] { second - first } else { (high - low).abs() };
+            let tick = |at: f64| (at, self.tick_text(at * grain, step * grain));
+            let mut ticks: Vec<_> = places.into_iter().map(tick).collect();
+            let pitch = length * step / (high - low).abs();
+            if ticks.len() < 2 || ticks.iter().all(|tick| room(&tick.1) <= pitch) {
+                ticks.retain(|_| !self.bare);
+                return Scale { range: low..high, most, ticks };
+            }
+            most = most.min(ticks.len()) - 1;
+        }
+    }
+
+    fn tick_text(&self, at: f64, step: f64) -> String {
+        if let Ticks::Named(names) = &self.ticks {
+            return shorten(&names[at.round() as usize], SMALL, NAME_WIDTH);
+        }
+        format!("{at:.*}", (-exponent(step)).max(0) as usize).replace('-', "−")
     }
 }
 
-/// Such as `× 1e3 + 1.75e12`.
-fn unit(power: i32, offset: f64) -> String {
-    let times = (power != 0).then(|| format!("× 1e{power}"));
-    let (sign, size) = (if offset < 0.0 { '−' } else { '+' }, offset.abs());
-    let shorter = [format!("{sign} {size}"), format!("{sign} {size:e}")].into_iter().min_by_key(String::len);
-    times.into_iter().chain(shorter.filter(|_| offset != 0.0)).collect::<Vec<_>>().join(" ").replace('-', "−")
+/// The power of ten of the first digit.
+fn exponent(value: f64) -> i32 {
+    (value.log10() + 1e-6).floor() as i32
 }
 
 #[cfg(test)]
@@ -127,17 +173,19 @@ mod tests {
     proptest! {
         #[test]
         fn ticks_are_short_and_read_back_as_their_values(
-            centre in -9.0..9.0f64, magnitude in -100..100, closeness in -2..12, count in 3..9usize,
+            centre in -9.0..9.0f64, magnitude in -100..100, closeness in -2..12, length in 100.0..700.0,
         ) {
             let (low, width) = (centre * 10f64.powi(magnitude), 1.37 * 10f64.powi(magnitude - closeness));
-            let Scale { ticks, unit } = Axis::new("", low, low + width).scale(count);
+            let axis = Axis::new("", low, low + width);
+            let (Scale { range, ticks, .. }, unit) = (axis.scale(length, |_| 11.0), axis.unit());
             let number = |text: &str| text.replace('−', "-").parse::<f64>().unwrap();
             let (mut times, mut plus) = (1.0, 0.0);
             for pair in unit.split_whitespace().collect::<Vec<_>>().chunks(2) {
                 if pair[0] == "×" { times = number(pair[1]) } else { plus = number(&pair.concat()) }
             }
             prop_assert!((2..=15).contains(&ticks.len()));
-            for (value, text) in ticks {
+            for (at, text) in ticks {
+                let value = low + width * (at - range.start) / (range.end - range.start);
                 prop_assert!(text.chars().count() <= 10, "{text}");
                 prop_assert!((number(&text) * times + plus - value).abs() < 0.005 * width, "{text} {unit}");
             }

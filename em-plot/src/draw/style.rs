@@ -1,17 +1,24 @@
 //! Colours, dashes and markers.
 
-pub(super) type Colour = [u8; 3];
+use plotters::style::{Color, RGBColor, ShapeStyle};
+
+use super::units;
+
+type Colour = [u8; 3];
+
+/// The length of a dash, and of the gap after it.
+type Dash = (f64, f64);
 
 /// The colours of Okabe and Ito that show on white. Colour-blind readers can tell them apart.
 const PALETTE: [Colour; 6] =
     [[0, 114, 178], [230, 159, 0], [0, 158, 115], [204, 121, 167], [86, 180, 233], [213, 94, 0]];
 
 /// What tells series apart once the colours repeat.
-const ROUNDS: [(Marker, Option<&str>); 4] = [
+const ROUNDS: [(Marker, Option<Dash>); 4] = [
     (Marker::Circle, None),
-    (Marker::Triangle, Some("8 5")),
-    (Marker::Square, Some("2 5")),
-    (Marker::Diamond, Some("9 4 1 4")),
+    (Marker::Triangle, Some((8.0, 5.0))),
+    (Marker::Square, Some((2.0, 5.0))),
+    (Marker::Diamond, Some((16.0, 3.0))),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,9 +33,9 @@ pub(super) enum Marker {
 /// How a series looks.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Style {
-    pub(super) colour: Colour,
+    colour: Colour,
     pub(super) marker: Marker,
-    pub(super) dash: Option<&'static str>,
+    pub(super) dash: Option<Dash>,
     /// The width of a line, or the radius of a marker.
     pub(super) size: f64,
     pub(super) hollow: bool,
@@ -44,9 +51,8 @@ impl Style {
     pub const PALE: Self = Self { colour: [212; 3], ..Self::INK };
     /// Dark grey, for notes.
     pub const MUTED: Self = Self { colour: [96; 3], ..Self::INK };
-    pub(crate) const NOISE: Self = Self { marker: Marker::Cross, dash: Some("3 4"), ..Self::MUTED };
+    pub(crate) const NOISE: Self = Self { marker: Marker::Cross, dash: Some((3.0, 4.0)), ..Self::MUTED };
     pub(super) const GRID: Self = Self { colour: [236; 3], size: 1.0, ..Self::INK };
-    pub(super) const PAPER: Self = Self { colour: [255; 3], ..Self::INK };
 
     /// The look of a numbered series. The first 24 all differ.
     pub fn series(number: usize) -> Self {
@@ -61,7 +67,7 @@ impl Style {
 
     /// With dashed lines.
     pub fn dashed(self) -> Self {
-        Self { dash: Some("5 5"), ..self }
+        Self { dash: Some((5.0, 5.0)), ..self }
     }
 
     /// With markers in outline.
@@ -73,5 +79,13 @@ impl Style {
     pub fn towards(self, other: Self, share: f64) -> Self {
         let mix = |i: usize| f64::from(self.colour[i]) * (1.0 - share) + f64::from(other.colour[i]) * share;
         Self { colour: std::array::from_fn(|i| mix(i).round() as u8), ..self }
+    }
+
+    pub(super) fn rgb(self) -> RGBColor {
+        RGBColor(self.colour[0], self.colour[1], self.colour[2])
+    }
+
+    pub(super) fn pen(self) -> ShapeStyle {
+        self.rgb().stroke_width(units(self.size).max(1) as u32)
     }
 }
