@@ -21,39 +21,28 @@
 #![doc = include_str!("../examples/exponential.rs")]
 //! ```
 
-// The layers, from the bottom. Each uses only those before it, which a test checks.
-mod error;
-pub mod random;
-pub mod simd;
-
-mod data;
-mod kmeans;
-mod matching;
-
-mod pass;
-
 mod component;
-mod family;
-pub mod kernel;
-mod levels;
-mod mixture;
-mod product;
-
-mod settings;
-mod source;
-
-mod problem;
-
-mod driver;
-
-mod search;
-
-mod fit;
-
-mod inference;
-
 #[cfg(feature = "conformance")]
 pub mod conformance;
+mod data;
+mod driver;
+mod error;
+mod family;
+mod fit;
+mod inference;
+pub mod kernel;
+mod kmeans;
+mod levels;
+mod matching;
+mod mixture;
+mod pass;
+mod problem;
+mod product;
+pub mod random;
+mod search;
+mod settings;
+pub mod simd;
+mod source;
 
 pub use component::{Marginal, MixtureComponent, Parameter, Place, Sample, missing_columns};
 pub use data::{BLOCK_ROWS, Block, ColumnSummary, Dataset, Rows, Summary};

@@ -166,9 +166,16 @@ macro_rules! delegate {
                 }
 
                 fn kernel<'a, F: Real>(components: &[&'a Self]) -> Box<dyn Kernel<F> + 'a> {
-                    match components[0] {
-                        $(Self::$variant(_) => <$component>::kernel(&Variant::all(components.iter().copied())),)*
-                    }
+                    type Make<F> = for<'a> fn(&[&'a AnyComponent]) -> Box<dyn Kernel<F> + 'a>;
+                    static NARROW: Make<f32> = kernel;
+                    static WIDE: Make<f64> = kernel;
+                    simd::compiled_once::<Make<F>>(&NARROW, &WIDE)(components)
+                }
+            }
+
+            fn kernel<'a, F: Real>(components: &[&'a AnyComponent]) -> Box<dyn Kernel<F> + 'a> {
+                match components[0] {
+                    $(AnyComponent::$variant(_) => <$component>::kernel(&Variant::all(components.iter().copied())),)*
                 }
             }
 

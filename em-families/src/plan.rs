@@ -1,6 +1,6 @@
 //! Settings bound to a table's columns, and the fits that they call for.
 
-use em_core::{Bootstrap, Em, Mixture, Observer, RatioTest, Real, Result, Rows, Source};
+use em_core::{Bootstrap, Em, Mixture, Observer, RatioTest, Result, Rows, Source};
 
 use crate::report::{Choice, Outcome};
 use crate::{AnyComponent, AnyFamily, Column, Model, Refusal, Role, Schema, Setting, Settings, Spec};
@@ -88,16 +88,16 @@ impl Plan {
     }
 
     /// The standard errors of a `model` that the plan fitted to `rows`.
-    pub fn bootstrap<F: Real>(&self, model: &Model, rows: Rows<F>, replicates: usize) -> Result<Bootstrap> {
+    pub fn bootstrap(&self, model: &Model, rows: Rows<f64>, replicates: usize) -> Result<Bootstrap> {
         self.settings.em(&model.spec, model.mixture.k())?.bootstrap(&model.mixture, rows, replicates)
     }
 
     /// Tests `k` components of `spec` against one more.
-    pub fn ratio_test<F: Real>(
+    pub fn ratio_test(
         &self,
         spec: &Spec,
         k: usize,
-        rows: Rows<F>,
+        rows: Rows<f64>,
         replicates: usize,
     ) -> Result<RatioTest> {
         self.settings.em(spec, k)?.likelihood_ratio_test(rows, replicates)

@@ -1,7 +1,7 @@
 //! Rows as Python hands them over.
 
 use em_core::{Dataset, Real, Result, Rows, Source};
-use em_families::{AnyComponent, Spec};
+use em_families::{AnyComponent, Schema, Spec};
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -13,7 +13,7 @@ pub type AnySource<'a> = Box<dyn Source<AnyComponent> + 'a>;
 
 /// A contiguous matrix of either order and precision.
 #[derive(FromPyObject)]
-enum Cells<'py> {
+enum Matrix<'py> {
     Wide(PyReadonlyArray2<'py, f64>),
     Narrow(PyReadonlyArray2<'py, f32>),
 }
@@ -21,7 +21,7 @@ enum Cells<'py> {
 /// The package's `Rows`: cells, weights, labels with −1 for unknown ones, and whether the weights are relative.
 #[derive(FromPyObject)]
 pub struct Arrays<'py> {
-    cells: Cells<'py>,
+    cells: Matrix<'py>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     #[pyo3(from_py_with = labels)]
     labels: Option<Vec<Option<usize>>>,
@@ -55,9 +55,17 @@ impl Arrays<'_> {
     /// Borrows NumPy's memory as it lies.
     pub fn rows(&self) -> PyResult<AnyRows<'_>> {
         Ok(match &self.cells {
-            Cells::Wide(cells) => AnyRows::Wide(self.borrow(cells)?),
-            Cells::Narrow(cells) => AnyRows::Narrow(self.borrow(cells)?),
+            Matrix::Wide(cells) => AnyRows::Wide(self.borrow(cells)?),
+            Matrix::Narrow(cells) => AnyRows::Narrow(self.borrow(cells)?),
         })
+    }
+
+    /// The same for work that is done in double precision only.
+    pub fn wide(&self) -> PyResult<Rows<'_, f64>> {
+        match &self.cells {
+            Matrix::Wide(cells) => self.borrow(cells),
+            Matrix::Narrow(_) => Err(crate::refusal("the rows must be float64")),
+        }
     }
 
     fn borrow<'a, F: Real + Element>(&'a self, cells: &'a PyReadonlyArray2<F>) -> PyResult<Rows<'a, F>> {
@@ -115,16 +123,16 @@ impl Data<'_> {
 }
 
 impl<'a> View<'a> {
-    /// The source for mixtures of `spec` over `columns`.
+    /// The source for mixtures of `spec` over the columns of `schema`.
     pub fn open<'s>(
         self,
         caller: &'s Caller<'a>,
         spec: &'s Spec,
-        columns: &'s [String],
+        schema: &'s Schema,
     ) -> Result<AnySource<'s>> {
         match self {
             Self::Here(rows) => rows.pack(0),
-            Self::Elsewhere(ask) => Ok(Box::new(Remote { ask, caller, spec, columns })),
+            Self::Elsewhere(ask) => Ok(Box::new(Remote { ask, caller, spec, schema })),
         }
     }
 }

@@ -1,19 +1,34 @@
 //! A fitted model and what can be asked of it.
 
-use em_core::{Real, Score};
+use em_core::{Real, Result};
+use em_families::{Schema, report};
 use numpy::ndarray::{Array2, ShapeBuilder};
 use numpy::{Element, IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use serde_json::{Value, json};
 
 use crate::data::{Arrays, Data, View, with_rows};
-use crate::refusal;
 use crate::work::{sweep, watched};
+use crate::{refusal, refused};
 
 /// The content of a model file.
 #[pyclass(frozen, module = "em_mixtures._core")]
-pub struct Model(pub em_families::Model);
+pub struct Model {
+    pub model: em_families::Model,
+    pub schema: Schema,
+}
+
+impl From<em_families::Model> for Model {
+    fn from(model: em_families::Model) -> Self {
+        Self { schema: Schema::of(&model), model }
+    }
+}
+
+impl Model {
+    fn ask<T: Send>(&self, py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+        sweep(py, work)?.map_err(|error| refused(self.schema.explain(&error)))
+    }
+}
 
 fn indices(py: Python, components: Vec<usize>) -> Bound<PyArray1<isize>> {
     components.into_iter().map(usize::cast_signed).collect::<Vec<_>>().into_pyarray(py)
@@ -25,19 +40,11 @@ fn matrix<F: Real + Element>(py: Python, cells: Vec<F>, width: usize, by_column:
     Array2::from_shape_vec(shape, cells).expect("the cells fill whole rows").into_pyarray(py)
 }
 
-/// A score with its criteria.
-pub fn criteria(score: &Score) -> Value {
-    json!({
-        "log_likelihood": score.log_likelihood, "n": score.n, "n_parameters": score.n_parameters,
-        "bic": score.bic(), "aic": score.aic(), "icl": score.icl(),
-    })
-}
-
 #[pymethods]
 impl Model {
     #[new]
     fn new(json: &str) -> PyResult<Self> {
-        em_families::Model::from_json(json).map(Self).map_err(refusal)
+        em_families::Model::from_json(json).map(Self::from).map_err(refusal)
     }
 
     fn __getnewargs__(&self) -> (String,) {
@@ -45,22 +52,22 @@ impl Model {
     }
 
     fn to_json(&self) -> String {
-        self.0.to_json().to_string()
+        self.model.to_json().to_string()
     }
 
     /// The three letters of the covariance structure.
     #[getter]
     fn structure(&self) -> String {
-        self.0.spec.structure.code()
+        self.model.spec.structure.code()
     }
 
     fn predict<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyArray1<isize>>> {
-        with_rows!(rows.rows()?, |rows| Ok(indices(py, sweep(py, || self.0.mixture.predict(rows))?)))
+        with_rows!(rows.rows()?, |rows| Ok(indices(py, self.ask(py, || self.model.mixture.predict(rows))?)))
     }
 
     fn predict_proba<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyAny>> {
         with_rows!(rows.rows()?, |rows| {
-            let probabilities = sweep(py, || self.0.mixture.predict_proba(rows))?;
+            let probabilities = self.ask(py, || self.model.mixture.predict_proba(rows))?;
             let terms = probabilities.ncols();
             Ok(matrix(py, probabilities.data.into(), terms, true).into_any())
         })
@@ -68,13 +75,13 @@ impl Model {
 
     fn score_samples<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyAny>> {
         with_rows!(rows.rows()?, |rows| {
-            Ok(sweep(py, || self.0.mixture.score_samples(rows))?.into_pyarray(py).into_any())
+            Ok(self.ask(py, || self.model.mixture.score_samples(rows))?.into_pyarray(py).into_any())
         })
     }
 
     fn predict_all<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyTuple>> {
         with_rows!(rows.rows()?, |rows| {
-            let all = sweep(py, || self.0.mixture.predict_all(rows))?;
+            let all = self.ask(py, || self.model.mixture.predict_all(rows))?;
             let terms = all.probabilities.ncols();
             let probabilities = matrix(py, all.probabilities.data.into(), terms, true);
             (indices(py, all.components), probabilities, all.log_densities.into_pyarray(py)).into_pyobject(py)
@@ -82,23 +89,23 @@ impl Model {
     }
 
     fn impute<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let cells = with_rows!(rows.rows()?, |rows| sweep(py, || self.0.mixture.impute(rows)))?;
-        Ok(matrix(py, cells, self.0.mixture.n_columns(), false))
+        let cells = with_rows!(rows.rows()?, |rows| self.ask(py, || self.model.mixture.impute(rows)))?;
+        Ok(matrix(py, cells, self.model.mixture.n_columns(), false))
     }
 
     fn score(&self, py: Python, data: Data) -> PyResult<String> {
-        let (view, model) = (data.view()?, &self.0);
+        let (view, model) = (data.view()?, &self.model);
         let score = watched(py, &false.into(), |caller| match view {
             View::Here(rows) => with_rows!(rows, |rows| model.mixture.score(rows)),
             View::Elsewhere(_) => {
-                model.mixture.score_source(&*view.open(caller, &model.spec, &model.columns)?)
+                model.mixture.score_source(&*view.open(caller, &model.spec, &self.schema)?)
             }
         })?;
-        Ok(criteria(&score).to_string())
+        Ok(report::score(&score.map_err(|error| refused(self.schema.explain(&error)))?).to_string())
     }
 
     fn sample<'py>(&self, py: Python<'py>, n: usize, seed: u64) -> PyResult<Bound<'py, PyTuple>> {
-        let samples = sweep(py, || self.0.mixture.sample(n, seed))?;
+        let samples = self.ask(py, || self.model.mixture.sample(n, seed))?;
         (matrix(py, samples.cells, samples.n_columns, false), indices(py, samples.components))
             .into_pyobject(py)
     }

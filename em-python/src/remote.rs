@@ -2,7 +2,7 @@
 //! partition [`answer`]s it, and the answers merge in the order of the partitions.
 
 use em_core::{Cutoff, Draw, Drawn, Error, Family, Mixture, Result, Source, Statistics, Summary};
-use em_families::{AnyComponent, Model, Spec, Structure};
+use em_families::{AnyComponent, Model, Schema, Spec, Structure};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use serde::de::DeserializeOwned;
@@ -50,11 +50,11 @@ enum Refusal {
     Other(String),
 }
 
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
+impl Refusal {
+    fn new(error: Error, schema: &Schema) -> Self {
         match error {
             Error::Impossible { row } => Self::Impossible { row },
-            other => Self::Other(other.to_string()),
+            other => Self::Other(schema.explain(&other).to_string()),
         }
     }
 }
@@ -85,7 +85,7 @@ pub struct Remote<'s, 'a> {
     pub ask: &'a Py<PyAny>,
     pub caller: &'s Caller<'a>,
     pub spec: &'s Spec,
-    pub columns: &'s [String],
+    pub schema: &'s Schema,
 }
 
 impl Remote<'_, '_> {
@@ -106,7 +106,8 @@ impl Remote<'_, '_> {
             (Spec { structure: Structure::FULL, ..self.spec.clone() }, &mixture.components()[0]);
         let is_full = full.family()?.adopt(first).is_ok_and(|adopted| adopted == *first);
         let spec = if is_full { full } else { Spec { structure: Structure::DIAGONAL, ..full } };
-        Ok(Model::new(spec, self.columns.to_vec(), mixture)?.to_json().to_string())
+        let columns = self.schema.modelled().map(|(name, _)| name.into()).collect();
+        Ok(Model::new(spec, columns, mixture)?.to_json().to_string())
     }
 }
 
@@ -136,38 +137,40 @@ impl Source<AnyComponent> for Remote<'_, '_> {
 /// A partition's side: the reply to `question` from `pieces`, each of which is the number of its
 /// first row and its rows. One piece is in memory at a time.
 #[pyfunction]
-pub fn answer(question: &[u8], pieces: &Bound<PyAny>) -> PyResult<Vec<u8>> {
+pub fn answer(question: &[u8], pieces: &Bound<PyAny>, schema: &crate::schema::Schema) -> PyResult<Vec<u8>> {
     let read = |model: &str| Model::from_json(model).map(|model| model.mixture).map_err(refusal);
     match postcard::from_bytes(question).map_err(garbled).map_err(refusal)? {
-        Question::Summarize { enough } => reply(pieces, |piece| piece.summarize(enough)),
+        Question::Summarize { enough } => reply(pieces, &schema.0, |piece| piece.summarize(enough)),
         Question::Check { model, k } => {
             let mixture = read(&model)?;
-            reply(pieces, |piece| piece.check(&mixture.components()[0], k))
+            reply(pieces, &schema.0, |piece| piece.check(&mixture.components()[0], k))
         }
         Question::Sample { rate, seed, surprising } => {
             let surprising = surprising.map(|(model, usual)| read(&model).map(|mixture| (mixture, usual)));
             let draw = Draw { rate, seed, surprising: surprising.transpose()? };
-            reply(pieces, |piece| piece.sample(&draw))
+            reply(pieces, &schema.0, |piece| piece.sample(&draw))
         }
         Question::Pass { model, to_underflow } => {
             let (mixture, cutoff) =
                 (read(&model)?, if to_underflow { Cutoff::Underflow } else { Cutoff::Rounding });
-            reply(pieces, |piece| piece.pass(&mixture, cutoff))
+            reply(pieces, &schema.0, |piece| piece.pass(&mixture, cutoff))
         }
     }
 }
 
 fn reply<T: Answer>(
     pieces: &Bound<PyAny>,
+    schema: &Schema,
     of: impl Fn(&dyn Source<AnyComponent>) -> Result<T> + Sync,
 ) -> PyResult<Vec<u8>> {
     let mut total: Reply<T> = Ok(None);
     for piece in pieces.try_iter()? {
         let (first_row, arrays): (usize, Arrays) = piece?.extract()?;
         let rows = arrays.rows()?;
-        total = sweep(pieces.py(), || {
-            Ok(total.and_then(|total| Ok(merge(total, Some(of(&*rows.pack(first_row)?)?)))))
-        })?;
+        if let Ok(so_far) = total {
+            let next = sweep(pieces.py(), || of(&*rows.pack(first_row)?))?;
+            total = next.map(|next| merge(so_far, Some(next))).map_err(|error| Refusal::new(error, schema));
+        }
     }
     postcard::to_stdvec(&total).map_err(refusal)
 }

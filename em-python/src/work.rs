@@ -69,7 +69,7 @@ impl<'a> Caller<'a> {
 pub fn watched<'a, T: Send>(
     py: Python,
     stop: &AtomicBool,
-    work: impl FnOnce(&Caller<'a>) -> Result<T> + Send,
+    work: impl FnOnce(&Caller<'a>) -> T + Send,
 ) -> PyResult<T> {
     let pool = pool()?;
     stop.store(false, Ordering::Relaxed);
@@ -79,7 +79,7 @@ pub fn watched<'a, T: Send>(
             scope.spawn(|_| outcome = Some(work(&Caller(caller))));
             serve(errands).inspect_err(|_| stop.store(true, Ordering::Relaxed))
         })?;
-        outcome.expect("the scope waits for the work").map_err(refusal)
+        Ok(outcome.expect("the scope waits for the work"))
     })
 }
 
@@ -95,7 +95,7 @@ fn serve(errands: mpsc::Receiver<Errand>) -> PyResult<()> {
 }
 
 /// Runs one sweep over the rows on the pool, without the GIL.
-pub fn sweep<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+pub fn sweep<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
     let pool = pool()?;
-    py.detach(|| pool.install(work)).map_err(refusal)
+    Ok(py.detach(|| pool.install(work)))
 }

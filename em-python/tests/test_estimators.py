@@ -1,6 +1,5 @@
 """Families, inputs, refusals and model files."""
 
-import json
 import pickle
 from pathlib import Path
 from typing import Any
@@ -82,24 +81,6 @@ def test_student_density_is_scipys(blobs: np.ndarray) -> None:
     assert_allclose(fit.score_samples(blobs), expected)
 
 
-def test_a_typed_file_matches_levels_as_the_command_line_does(tmp_path: Path) -> None:
-    file = {
-        "format": 1,
-        "family": "categorical",
-        "columns": ["size", "sold"],
-        "levels": {"size": ["1", "Big"], "sold": ["FALSE", "TRUE"]},
-        "weights": [1],
-        "components": [{"p": [[0.25, 0.75], [0.9, 0.1]]}],
-    }
-    (tmp_path / "model.json").write_text(json.dumps(file))
-    fit = em.load(tmp_path / "model.json")
-    rows = pd.DataFrame({"sold": [True, False, False, True], "size": [1.0, " big", pd.NA, "1"]})
-    assert_allclose(np.exp(fit.score_samples(rows)), [0.025, 0.675, 0.9, 0.025])
-    with pytest.raises(ValueError, match="column 'size': 'huge' is not one of"):
-        fit.predict([["huge", True]])
-    assert_allclose(np.exp(fit.set_params(handle_unknown="missing").score_samples([["huge", True]])), 0.1)
-
-
 def test_every_layout_gives_one_fit(blobs: np.ndarray) -> None:
     frame = pd.DataFrame(blobs, columns=["a", "b", "c"])
     expected = em.GaussianMixture(3).fit(blobs).means_
@@ -169,7 +150,7 @@ def test_selection_agrees_with_mclust_on_iris(iris: pd.DataFrame) -> None:
 
 def test_a_notice_names_its_column(faithful: pd.DataFrame) -> None:
     plain = em.GaussianMixture(2, covariance_type="spherical").fit(faithful)
-    with pytest.warns(em.FitNotice, match="constant.*column 'site'"):
+    with pytest.warns(em.FitNotice, match="constant.*: site"):
         fit = clone(plain).fit(faithful.assign(site=1.0).iloc[:, ::-1])
     assert_allclose(fit.covariances_, plain.covariances_, rtol=1e-3)
 
@@ -186,13 +167,13 @@ ROWS = [[1.0, 2.0], [2.0, 1.0], [4.0, 4.0], [5.0, 9.0]]
         (em.GaussianMixture(covariance_type="round"), ROWS, "is not full"),
         (em.GaussianMixture(means_init=[0, 0]), ROWS, r"shape \(1, 2\)"),
         (em.GaussianMixture(precisions_init=[[[1, 2], [2, 1]]]), ROWS, "positive definite"),
-        (em.GaussianMixture(), [*ROWS, [1, np.inf]], "row 4, column 1: expected a finite"),
+        (em.GaussianMixture(), [*ROWS, [1, np.inf]], "row 4, column 'x2': expected a finite"),
         (em.GaussianMixture(), pd.DataFrame({"a": [1, 2], "b": ["x", "y"]}), "column 'b': could not"),
         (em.GaussianMixture(), pd.DataFrame({"day": pd.date_range("2020", periods=3)}), "datetime64"),
         (em.PoissonMixture(), pd.DataFrame({"calls": [1, -2]}), "row 1, column 'calls'"),
         (em.BinomialMixture(), ROWS, "need their trials"),
-        (em.BernoulliMixture(), [["a"], ["b"], ["c"]], "3 distinct values"),
-        (em.MixedMixture(families={"x1": "poisson"}), [[0.5, 1], [1, 2]], "row 0, column 0"),
+        (em.BernoulliMixture(), [["a"], ["b"], ["c"]], "'c' is a third value"),
+        (em.MixedMixture(families={"x1": "poisson"}), [[0.5, 1], [1, 2]], "row 0, column 'x1'"),
         (em.MixedMixture(families={"age": "poisson"}), ROWS, "not among the columns"),
         (em.MixtureSelector(n_components=range(1, 10**12)), ROWS, "10000"),
     ],

@@ -100,6 +100,9 @@ impl LevelTable {
 
     /// A kernel that treats `tables`, which have the same levels, all at once.
     pub fn kernel<'a, F: Real>(tables: impl IntoIterator<Item = &'a Self>) -> Box<dyn Kernel<F> + 'a> {
-        Box::new(lookup::Lookup::new(tables.into_iter().collect()))
+        type Make<F> = for<'a> fn(Vec<&'a LevelTable>) -> Box<dyn Kernel<F> + 'a>;
+        static NARROW: Make<f32> = |tables| Box::new(lookup::Lookup::new(tables));
+        static WIDE: Make<f64> = |tables| Box::new(lookup::Lookup::new(tables));
+        crate::simd::compiled_once::<Make<F>>(&NARROW, &WIDE)(tables.into_iter().collect())
     }
 }

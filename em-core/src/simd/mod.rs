@@ -26,6 +26,7 @@ pub use columns::{dot, exp, ln, map, sum, weighted_sum};
 pub use fearless_simd::dispatch;
 pub use fearless_simd::{Level, prelude::*};
 pub(crate) use real::Real;
+pub use real::compiled_once;
 
 /// The widest vector of `F` that the instruction set `S` has.
 pub type Vector<F, S> = <F as SimdFloatElement>::Native<S>;

@@ -1,5 +1,6 @@
 //! The working precision.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::thread::LocalKey;
 
@@ -17,6 +18,24 @@ pub trait Real: Float + NumAssign + SimdFloatElement + Precision + Send + Sync +
 
     /// The same value as an `f64`.
     fn wide(self) -> f64;
+}
+
+/// Of two statics, the one that is of the type `T` of the working precision. Functions that statics point to
+/// are compiled once, where generic calls would be compiled again in every crate that makes them.
+///
+/// ```
+/// use em_core::{Real, simd};
+///
+/// fn total<F: Real>(values: &[F]) -> f64 {
+///     static NARROW: fn(&[f32]) -> f64 = simd::sum;
+///     static WIDE: fn(&[f64]) -> f64 = simd::sum;
+///     simd::compiled_once::<fn(&[F]) -> f64>(&NARROW, &WIDE)(values)
+/// }
+/// assert_eq!(total(&[1.0_f32, 2.0]), 3.0);
+/// ```
+#[inline]
+pub fn compiled_once<T: Any>(narrow: &'static dyn Any, wide: &'static dyn Any) -> &'static T {
+    wide.downcast_ref().or(narrow.downcast_ref()).expect("one static is for `f32` and the other for `f64`")
 }
 
 /// What the vector code must know of a floating-point format. Not exported, so `Real` is sealed.

@@ -102,8 +102,12 @@ fn slow_em_really_converges_and_acceleration_saves_passes() -> Result<()> {
 
 #[test]
 fn each_stop_gives_its_reason() -> Result<()> {
-    let limited = slow().max_passes(5).fit(notices())?.report;
-    assert_eq!((limited.stop, limited.passes, limited.converged()), (Stop::PassLimit, 6, false));
+    // One pass scores the start. The limit is on those after it, rejected steps included.
+    for limit in 0..20 {
+        let limited = slow().max_passes(limit).fit(notices())?.report;
+        assert_eq!((limited.stop, limited.passes - 1, limited.converged()), (Stop::PassLimit, limit, false));
+        assert!(limited.trace.len() <= limit);
+    }
     let settled = slow().accelerate(false).tolerance(0.0).parameter_tolerance(1e-3).fit(notices())?.report;
     assert_eq!((settled.stop, settled.converged()), (Stop::ParametersSettled, true));
     let loose = slow().accelerate(false).tolerance(0.01).fit(notices())?.report;

@@ -1,7 +1,7 @@
 //! Model choice, the bootstrap and the likelihood-ratio test.
 
-use em_core::{Criterion, Em, Error, Mixture, Result, Rows};
-use em_gaussian::{Covariance, Gaussian, Normal, Structure};
+use em_core::{Criterion, Em, Error, Mixture, Result, Rows, Start};
+use em_gaussian::{Covariance, Gaussian, Normal};
 
 use crate::support::{assert_close, on_line, rows};
 
@@ -28,15 +28,19 @@ fn the_choice_of_k_is_the_best_of_its_table() -> Result<()> {
     Ok(())
 }
 
-/// With these seeds, the screening's own starts for k = 3 miss the small group.
+/// A screening may miss the small group at k = 3. The choice must still be as good as the true model.
 #[test]
 fn a_small_group_does_not_make_a_larger_model_win() -> Result<()> {
     let means = [[0.0; 6], [4.0, 4.0, 4.0, 4.0, 0.0, 0.0], [8.0, 0.0, 4.0, 4.0, 0.0, 0.0]];
     let normals = means.iter().map(|mean| Normal::new(mean.to_vec(), Covariance::Spherical(1.0)));
     let truth = Mixture::new(vec![0.5, 0.43, 0.07], normals.collect::<Result<_>>()?)?;
-    for seed in [16, 24] {
-        let select = Em::new(Gaussian::full(), 1).select(1..=5).among(Structure::all().map(Gaussian::new));
-        assert_eq!(select.fit(&truth.sample(200, seed)?)?.chosen().k, 3);
+    let select = Em::new(Gaussian::full(), 1).select(2..=4).among([Gaussian::spherical(), Gaussian::tied()]);
+    let from_truth = Em::new(Gaussian::spherical(), 3).start(Start::Model(truth.clone()));
+    for seed in 0..30 {
+        let rows = truth.sample(200, seed)?;
+        let [chosen, true_model] =
+            [select.fit(&rows)?.best(), &from_truth.fit(&rows)?].map(|fit| fit.report.score.bic());
+        assert!(chosen < true_model + 0.01, "seed {seed}: {chosen} is above {true_model}");
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Families chosen at run time, their products, and the model file.
 
+mod columns;
 mod file;
 mod products;
 

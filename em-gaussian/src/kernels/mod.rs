@@ -15,8 +15,6 @@ mod tied;
 mod tiles;
 mod wide;
 
-use std::any::Any;
-
 pub use distances::pack_whitening;
 use em_core::kernel::{Kernel, Separate};
 use em_core::{Block, Real};
@@ -35,15 +33,11 @@ pub struct Routines<F> {
 impl<F: Real> Routines<F> {
     const ALL: Self = Self { distances: distances::distances, moments: moments::moments, choose };
 
-    /// Statics are compiled here, once, where generic calls would be compiled in every crate that fits.
     #[inline]
     pub fn get() -> &'static Self {
         static NARROW: Routines<f32> = Routines::ALL;
         static WIDE: Routines<f64> = Routines::ALL;
-        (&WIDE as &dyn Any)
-            .downcast_ref()
-            .or((&NARROW as &dyn Any).downcast_ref())
-            .expect("`Real` has two types")
+        em_core::simd::compiled_once(&NARROW, &WIDE)
     }
 }
 

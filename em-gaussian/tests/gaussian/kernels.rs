@@ -1,6 +1,6 @@
 //! Every kernel against statrs and the textbook step, at every instruction set.
 
-use em_core::{Dataset, Em, Error, Mixture, Noise, Real, Rows, Start, simd};
+use em_core::{Dataset, Em, Error, Mixture, Noise, Real, Rows, Source, Start, simd};
 use em_gaussian::{Covariance, Gaussian, Normal, Structure};
 use nalgebra::{DMatrix, DVector};
 use statrs::distribution::{Continuous, MultivariateNormal};
@@ -80,12 +80,17 @@ fn assert_steps<F: Real>(structure: Structure, start: &Mixture<Normal>, rows: &D
             let densities: Vec<f64> = from.score_samples(view).unwrap().into_iter().map(F::wide).collect();
             assert_near(&densities, &step.log_densities, tolerance);
             assert_eq!(from.predict(view).unwrap(), step.leaders);
-            let found = from.expect(&data).unwrap();
-            assert_near(&[found.log_likelihood, found.doubt], &[step.log_likelihood, step.doubt], tolerance);
-            assert_near(&found.counts, &step.counts, 10.0 * tolerance);
-            next = problem.maximize(&from, &found).unwrap();
-            for (normal, (mean, covariance)) in next.components().iter().zip(&step.components) {
-                assert_normal(normal, mean, covariance, 100.0 * tolerance);
+            for found in [from.expect(&data).unwrap(), data.pooled_pass(&from).unwrap()] {
+                assert_near(
+                    &[found.log_likelihood, found.doubt],
+                    &[step.log_likelihood, step.doubt],
+                    tolerance,
+                );
+                assert_near(&found.counts, &step.counts, 10.0 * tolerance);
+                next = problem.maximize(&from, &found).unwrap();
+                for (normal, (mean, covariance)) in next.components().iter().zip(&step.components) {
+                    assert_normal(normal, mean, covariance, 100.0 * tolerance);
+                }
             }
         };
         pool.install(|| simd::at_every_level(check));
@@ -197,4 +202,22 @@ fn a_screen_copes_with_a_weight_of_zero_and_rows_beyond_f32() {
     let model =
         Mixture::new(parts.weights().to_vec(), parts.components().iter().map(thin).collect()).unwrap();
     assert!(matches!(model.score(&rows), Err(Error::Impossible { row: 300 })));
+}
+
+#[test]
+fn the_statistics_of_a_pooling_familys_fit_serve_any_other() -> Result<(), Error> {
+    for (own, other) in [(Structure::TIED, Structure::FULL), (Structure::SPHERICAL, Structure::DIAGONAL)] {
+        let start = mixture(own, 4, 8, 1.0, 1);
+        let rows = draw(&start, 600, 0).0;
+        let data = Dataset::new(&rows)?;
+        let fitted = Em::new(Gaussian::new(own), 4).start(Start::Model(start)).steps(1).fit(&rows)?.mixture;
+        let next =
+            Em::new(Gaussian::new(other), 4).prepare(&data)?.maximize(&fitted, &fitted.expect(&data)?)?;
+        for (normal, (mean, covariance)) in
+            next.components().iter().zip(&Step::new(other, &fitted, &rows, &[1.0; 600]).components)
+        {
+            assert_normal(normal, mean, covariance, 1e-10);
+        }
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 """Checks of parameters' types. The library checks what they mean."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -48,3 +48,14 @@ def seed(random_state: Any) -> int:
         return whole("random_state", random_state)
     is_generator = isinstance(random_state, np.random.Generator)
     return int.from_bytes((random_state if is_generator else check_random_state(random_state)).bytes(7))
+
+
+def fixed(value: Any) -> list[tuple[str, int | None]]:
+    """Each parameter with its component, or None for all: from names, or a map of names to components."""
+    if not isinstance(value, Mapping):
+        return [(name, None) for name in names("fixed", value)]
+    return [
+        (name, whole(f"each component of fixed[{name!r}]", component))
+        for name in names("fixed", value)
+        for component in np.ravel(value[name]).tolist()
+    ]

@@ -1,17 +1,17 @@
-"""How a table's columns become the library's rows, and back."""
+"""How a table's columns become the library's rows, and back. The library decides what a level is."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _levels
-from ._table import Table, default_names
+from . import _core
+from ._table import Table, default_names, floats, is_missing
 
 
 class Rows(NamedTuple):
@@ -22,72 +22,95 @@ class Rows(NamedTuple):
     labels: NDArray[np.int64] | None = None
     relative: bool = False
 
+    def wide(self) -> "Rows":
+        return self._replace(cells=self.cells.astype(np.float64, copy=False))
+
+
+def spelling(value: Any) -> str:
+    """A value as a text file would hold it."""
+    if is_missing(value):
+        return ""
+    return str(value).removesuffix(".0") if isinstance(value, Real) else str(value)
+
+
+def numbers(schema: _core.Schema, place: int, values: NDArray[Any]) -> NDArray[np.float64]:
+    """The level of each value in one column of `schema`: NaN if it is missing, and -1 if it is not known."""
+    if values.dtype.kind in "biuf":
+        distinct, inverse = np.unique(values, return_inverse=True)
+        return np.array(schema.numbers(place, [*map(spelling, distinct.tolist())]))[inverse]
+    cells = values.tolist()
+    met = dict.fromkeys(cells)
+    known = dict(zip(met, schema.numbers(place, [*map(spelling, met)]), strict=True))
+    return np.fromiter(map(known.__getitem__, cells), np.float64, len(cells))
+
+
+def learn(
+    schema: _core.Schema, values: dict[int, Iterable[Any]]
+) -> tuple[_core.Schema, dict[int, list[Any]]]:
+    """`schema` with the levels of some columns, and those as the objects among `values` that they are."""
+    spelt = {
+        place: {spelling(value): value for value in dict.fromkeys(cells)} for place, cells in values.items()
+    }
+    schema = schema.learn({place: list(met) for place, met in spelt.items()})
+    levels = schema.levels()
+    return schema, {
+        place: [met.get(level, level) for level in levels[place] or []] for place, met in spelt.items()
+    }
+
 
 @dataclass(frozen=True)
 class Columns:
+    schema: _core.Schema
     features: list[str]
     """The columns in the user's order, with any column of trials."""
     named: bool
     """Whether those names are the user's own."""
-    families: dict[str, str]
-    """The family of each modelled column, in the library's order."""
-    levels: dict[str, list[Any]] = field(default_factory=dict)
+    levels: dict[str, list[Any]]
+    """The levels of each column whose cells are not their own numbers."""
 
     @classmethod
     def learn(
         cls,
-        features: list[str],
+        families: dict[str, Any],
+        trials: int | str | None,
+        holds: dict[str, str],
         named: bool,
-        families: dict[str, str],
-        holds: Callable[[int], type],
-        values: Callable[[list[int]], Iterable[Iterable[Any]]],
+        values: Callable[[dict[str, str]], Iterable[Iterable[Any]]],
     ) -> Self:
-        """Orders the columns by family and finds their levels, from the `values` of those that have any."""
-        places = [
-            place
-            for place, family in enumerate(map(families.get, features))
-            if family == "categorical" or (family == "bernoulli" and holds(place) is str)
-        ]
-        order = _core.families()
-        columns = cls(features, named, dict(sorted(families.items(), key=lambda item: order.index(item[1]))))
-        for place, cells in zip(places, values(places), strict=True):
-            name = features[place]
-            levels = columns.levels[name] = _levels.distinct(columns.caption(name), cells)
-            if families[name] == "bernoulli" and len(levels) != 2:
-                raise ValueError(
-                    f"{columns.caption(name)} has {len(levels)} distinct values, not 2; "
-                    "code it as 0 and 1, or model it as categorical"
-                )
-        return columns
+        """From what each column `holds`, and the `values` of those with levels, given their families."""
+        schema = _core.Schema.choose(json.dumps([families, list(holds.items()), trials]))
+        for name in [*families.get("mixed", ()), *schema.row()]:
+            if name not in holds:
+                raise ValueError(f"{name!r} is not among the columns {list(holds)}; correct the name")
+        kinds = schema.families()
+        places = [place for place, levels in enumerate(schema.levels()) if levels is not None]
+        cells = values(dict(kinds[place] for place in places))
+        schema, levels = learn(schema, dict(zip(places, cells, strict=True)))
+        return cls._of(schema, list(holds), named, levels)
 
     @classmethod
-    def of_file(cls, file: dict[str, Any]) -> Self:
-        kinds = file.get("families") or [file["family"]] * len(file["columns"])
-        features = file["columns"] + ([file["trials"]] if isinstance(file.get("trials"), str) else [])
+    def of_model(cls, model: _core.Model) -> Self:
+        schema = _core.Schema.of(model)
+        features = schema.row()
         named = set(features) != set(unnamed := default_names(len(features)))
-        families = dict(zip(file["columns"], kinds, strict=True))
-        return cls(features if named else unnamed, named, families, file.get("levels", {}))
+        levels = {place: own for place, own in enumerate(schema.levels()) if own}
+        return cls._of(schema, features if named else unnamed, named, levels)
+
+    @classmethod
+    def _of(cls, schema: _core.Schema, features: list[str], named: bool, levels: dict[int, Any]) -> Self:
+        row = schema.row()
+        spelt = {row[place]: own for place, own in levels.items() if not schema.holds_bits(place)}
+        return cls(schema, features, named, spelt)
 
     @cached_property
     def row(self) -> list[str]:
         """The name of each cell of the library's rows: the modelled columns, then the trials."""
-        return [*self.families, *(name for name in self.features if name not in self.families)]
+        return self.schema.row()
 
-    def caption(self, name: str) -> str:
-        return f"column {name!r}" if self.named else f"column {int(name[1:]) - 1}"
-
-    def explain(self, message: str) -> str:
-        """A message of the library, with columns as the user knows them."""
-        row = self.row
-        return re.sub(r"\bcolumn (\d+)\b", lambda found: self.caption(row[int(found[1])]), message)
-
-    @contextmanager
-    def explained(self) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            error.args = (self.explain(str(error)),)
-            raise
+    @cached_property
+    def families(self) -> dict[str, str]:
+        """The family of each modelled column, in the library's order."""
+        return dict(self.schema.families())
 
     def _places(self, table: Table) -> dict[str, int]:
         """Where each feature is in `table`: by name if both have names, or else by position."""
@@ -105,25 +128,25 @@ class Columns:
 
     def encode(self, table: Table, *, unknown_is_missing: bool) -> NDArray[Any]:
         """The library's cells. A contiguous array of floats is passed on as it is."""
-        places, row = self._places(table), self.row
-        as_it_lies = not self.levels and [places[name] for name in row] == list(range(table.width))
+        places = self._places(table)
+        as_it_lies = not self.levels and [places[name] for name in self.row] == list(range(table.width))
         if as_it_lies and (cells := table.whole()) is not None:
             return cells if cells.flags.forc and cells.flags.aligned else cells.copy()
 
-        def column(name: str) -> NDArray[Any]:
-            if name not in self.levels:
-                return table.numbers(places[name], self.caption(name))
+        def column(place: int, name: str) -> NDArray[Any]:
             values = table.column(places[name])
-            numbers = _levels.numbers(values, self.levels[name])
-            unknown = numbers < 0
+            if name not in self.levels and (values.dtype.kind in "biuf" or not self.schema.holds_bits(place)):
+                return floats(values, name)
+            levels = numbers(self.schema, place, values)
+            unknown = levels < 0
             if unknown.any() and not unknown_is_missing:
                 raise ValueError(
-                    f"{self.caption(name)}: {_levels.text(values[unknown][0])!r} is not one of the model's "
+                    f"column {name!r}: {spelling(values[unknown][0])!r} is not one of the model's "
                     "levels; correct it, or set handle_unknown='missing'"
                 )
-            return np.where(unknown, np.nan, numbers)
+            return np.where(unknown, np.nan, levels)
 
-        return np.stack([column(name) for name in row]).T
+        return np.stack([column(*each) for each in enumerate(self.row)]).T
 
     def decode(self, cells: NDArray[np.float64]) -> NDArray[Any]:
         """The library's cells in the user's order and levels."""

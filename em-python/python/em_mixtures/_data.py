@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from . import _levels
-from ._columns import Columns, Rows
+from . import _core
+from ._columns import Columns, Rows, learn, numbers
 from ._table import series_values
 
 # Rows, or a function that puts the library's questions to their partitions.
@@ -20,7 +20,17 @@ Source = Rows | Callable[[bytes], list[bytes]]
 class Data:
     source: Source
     columns: Columns
-    labels: list[Any] | None = None
+    schema: _core.Schema
+    """That of the columns, with any labels."""
+    classes: list[Any] | None
+    """The labels as the user's own objects."""
+
+
+def learn_labels(columns: Columns, values: Iterable[Any]) -> tuple[_core.Schema, list[Any] | None]:
+    """The `schema` and `classes` of data with these labels."""
+    place = len(columns.row)
+    schema, levels = learn(columns.schema.labelled(None), {place: values})
+    return schema, levels[place] or None
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
@@ -38,17 +48,13 @@ def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     return np.require(weights, np.float64, ["C", "A"])
 
 
-def distinct_labels(values: Iterable[Any]) -> list[Any]:
-    """The labels in sorted order. As in scikit-learn, the number -1 is unknown."""
-    return _levels.distinct("labels", (value for value in values if value != -1))
-
-
-def label_numbers(labels: Any, known: list[Any]) -> NDArray[np.int64]:
+def label_numbers(schema: _core.Schema, labels: Any) -> NDArray[np.int64]:
     values = label_values(labels)
-    numbers = _levels.numbers(values, known)
-    if strange := distinct_labels(values[numbers < 0].tolist()):
-        raise ValueError(f"the label {strange[0]!r} is not one of the model's, {known}; correct it")
-    return np.nan_to_num(numbers, nan=-1).astype(np.int64)
+    known = numbers(schema, len(schema.row()), values)
+    if (known < 0).any():
+        strange, own = values[known < 0].tolist()[0], schema.levels()[-1]
+        raise ValueError(f"the label {strange!r} is not one of the model's, {own}; correct it")
+    return np.nan_to_num(known, nan=-1).astype(np.int64)
 
 
 def label_values(labels: Any) -> NDArray[Any]:

@@ -45,7 +45,7 @@ class _Successes(Mixture):
 
 
 class BernoulliMixture(WithLevels, _Successes):
-    """A mixture of columns of 0 and 1, of booleans, or of two words. It has the parameters of `Mixture`.
+    """A mixture of columns of two values, such as 0 and 1, or no and yes. It has the parameters of `Mixture`.
 
     Parameters
     ----------

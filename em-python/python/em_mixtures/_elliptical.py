@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _checks, _core
+from ._columns import Columns
 from ._data import Data
 from ._fitted import warn
 from ._mixture import Mixture
@@ -18,7 +19,7 @@ class Structured(Mixture):
     covariance_type: str = "full"
 
     def _options(self) -> dict[str, Any]:
-        return super()._options() | {"covariance": str(self.covariance_type)}
+        return super()._options() | {"covariance": [str(self.covariance_type)]}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -115,10 +116,10 @@ class GaussianMixture(_Elliptical):
     def _has_matrices(self) -> bool:
         return _form(self._fitted.model.structure) in ("full", "tied")
 
-    def _settings(self, data: Data) -> dict[str, Any]:
+    def _settings(self, columns: Columns) -> dict[str, Any]:
         if _checks.number("reg_covar", self.reg_covar) > 0:
             warn("reg_covar has no effect: no ridge is added; leave it out, or regularise with prior=True")
-        return super()._settings(data)
+        return super()._settings(columns)
 
     def _start_part(self, name: str, shape: tuple[int, ...]) -> NDArray[np.float64] | None:
         if getattr(self, name) is None:
@@ -143,27 +144,28 @@ class GaussianMixture(_Elliptical):
             pass
         raise ValueError("precisions_init must be positive definite")
 
-    def _given_start(self, data: Data, settings: dict[str, Any]) -> str | None:
+    def _given_start(self, data: Data, settings: dict[str, Any]) -> _core.Model | None:
         if self.weights_init is None and self.means_init is None and self.precisions_init is None:
             return None
-        k, d = settings["k"], len(settings["columns"])
-        form = _form(_core.structure(settings["covariance"]))
+        (k,), (structure,), d = settings["k"], settings["covariance"], len(data.columns.row)
+        form = _form(_core.structure(structure))
         weights, means = self._start_part("weights_init", (k,)), self._start_part("means_init", (k, d))
         covariances = self._start_covariances(form, k, d)
         if means is None or covariances is None:
             pooled = {"diag": "EEI", "spherical": "EII"}.get(form, "EEE")
-            plain = {"covariance": pooled, "start": {"kmeans": 1}, "max_passes": 0, "fixed": []}
-            with data.columns.explained():
-                model = _core.fit(json.dumps(settings | plain), data.source, None)[0]
+            plain = {"covariance": [pooled], "starts": {"kmeans": 1}, "max_passes": 0, "fixed": []}
+            model = _core.Plan(json.dumps(settings | plain), data.schema, None).fit(data.source, None, False)[
+                0
+            ]
             clusters = json.loads(model.to_json())["components"]
         else:
             clusters = [{} for _ in range(k)]
         for key, given in (("mean", means), ("covariance", covariances)):
             for cluster, value in zip(clusters, [] if given is None else given.tolist(), strict=False):
                 cluster[key] = value
-        start = {key: settings[key] for key in ("family", "covariance", "columns")}
+        start = {"format": 1, "family": "gaussian", "covariance": structure, "columns": data.columns.row}
         shares = [1 / k] * k if weights is None else weights.tolist()
-        return json.dumps(start | {"format": 1, "weights": shares, "components": clusters})
+        return _core.Model(json.dumps(start | {"weights": shares, "components": clusters}))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

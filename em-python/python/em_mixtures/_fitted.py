@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from . import _core
-from ._columns import Columns
+from ._columns import Columns, spelling
 from ._data import Source
 
 
@@ -67,37 +67,32 @@ class Fitted:
             self._arrays[name] = frozen(make() if make else [each[name] for each in self.file["components"]])
         return self._arrays[name]
 
+    def plan(self, settings: dict[str, Any]) -> _core.Plan:
+        """The plan that starts from this model."""
+        return _core.Plan(json.dumps(settings), self.columns.schema, self.model)
+
+    def labelled(self) -> _core.Schema:
+        """The columns with the model's labels."""
+        return self.columns.schema.labelled(self.model)
+
     def score(self, source: Source) -> dict[str, float]:
-        with self.columns.explained():
-            score: dict[str, float] = json.loads(self.model.score(source))
+        score: dict[str, float] = json.loads(self.model.score(source))
         return score
 
-    def estimates(self, bootstrap: str) -> list[dict[str, Any]]:
+    def records(self, bootstrap: str) -> list[dict[str, Any]]:
         """The library's account of a bootstrap, as a record for each parameter."""
-        result, row = json.loads(bootstrap), self.columns.row
-        if result["failed"]:
-            warn(
-                f"{result['failed']} replicates degenerated and are left out, so the errors may be too small"
-            )
-
-        def locate(place: Any) -> tuple[str | None, Any]:
-            match place:
-                case {"Column": column}:
-                    return row[column], None
-                case {"Pair": [column, other]}:
-                    return row[column], row[other]
-                case {"Level": [column, level]}:
-                    levels = self.columns.levels.get(row[column])
-                    return row[column], levels[level] if levels else level
-            return None, None
-
-        keys = "component", "parameter", "column", "with", "value", "standard_error", "low", "high"
 
         def record(j: int, of: dict[str, Any]) -> dict[str, Any]:
-            values = j, of["name"], *locate(of["place"]), of["value"], of["standard_error"], *of["interval"]
+            column, other = (*of["columns"], None, None)[:2]
+            if "level" in of and self.columns.families[column] == "categorical":
+                other = {spelling(own): own for own in self.columns.levels.get(column, ())}.get(of["level"])
+                other = int(of["level"]) if other is None else other
+            values = j, of["name"], column, other, of["value"], of["standard_error"], *of["interval"]
+            keys = "component", "parameter", "column", "with", "value", "standard_error", "low", "high"
             return dict(zip(keys, values, strict=True))
 
-        return [record(j, estimate) for j, each in enumerate(result["estimates"]) for estimate in each]
+        estimates = json.loads(bootstrap)["estimates"]
+        return [record(j, estimate) for j, each in enumerate(estimates) for estimate in each]
 
     def give_notice(self) -> None:
         if self.report is None:

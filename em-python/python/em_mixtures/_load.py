@@ -30,7 +30,7 @@ def load(path: str | os.PathLike[str]) -> Mixture:
         raise ValueError(f"{path} is over the limit of {_core.MAX_MODEL_BYTES} bytes for a model file")
     model = _core.Model(Path(path).read_text(encoding="utf-8"))
     file = json.loads(model.to_json())
-    fitted = Fitted(model, Columns.of_file(file), file.get("labels"))
+    fitted = Fitted(model, Columns.of_model(model), file.get("labels"))
     parameters = {
         "n_components": len(file["weights"]),
         "covariance_type": file.get("covariance", "full").replace("diagonal", "diag"),

@@ -1,15 +1,13 @@
 """Mixtures of columns of several kinds."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from . import _checks, _core
+from ._columns import Columns
 from ._discrete import WithLevels, WithTrials
 from ._elliptical import Structured, WithDf
-
-_BY_TYPE = {float: "gaussian", bool: "bernoulli", str: "categorical"}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -42,20 +40,12 @@ class MixedMixture(Structured, WithDf, WithTrials, WithLevels):
         """The parameters of each component by family, as in the model file."""
         return copy.deepcopy(list(self._fitted.file["components"]))
 
-    def _families(self, features: list[str], holds: Callable[[int], type]) -> dict[str, str]:
-        modelled = super()._families(features, holds)
+    def _families(self) -> dict[str, Any]:
         if not isinstance(given := self.families or {}, Mapping):
             raise ValueError(f"families must map names of columns to families, not {given!r}")
-        if strange := [name for name in given if name not in modelled]:
-            raise ValueError(f"families names {strange}, which are not among the columns {list(modelled)}")
+        return {"mixed": {str(name): str(family) for name, family in given.items()}}
 
-        def family(place: int, name: str) -> str:
-            if name not in given:
-                return _BY_TYPE[holds(place)]
-            return _checks.choice(f"the family of {name!r}", given[name], _core.families())
-
-        families = {name: family(place, name) for place, name in enumerate(features) if name in modelled}
-        for option, owner in (("trials", "binomial"), ("df", "student-t")):
-            if getattr(self, option) is not None and owner not in families.values():
-                raise ValueError(f"{option} is set and no column is {owner}; name one in families")
-        return families
+    def _settings(self, columns: Columns) -> dict[str, Any]:
+        # The parameter always has a value, though no column may have a covariance.
+        has_covariance = {"gaussian", "student-t"} & set(columns.families.values())
+        return super()._settings(columns) | ({} if has_covariance else {"covariance": []})

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,15 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, DensityMixin
 
-from . import _checks, _core, _levels
+from . import _checks, _core
 from ._attributes import Attributes
 from ._columns import Columns, Rows
-from ._data import Data, distinct_labels, label_numbers, label_values, row_weights
-from ._fitted import Fitted
+from ._data import Data, label_numbers, label_values, learn_labels, row_weights
+from ._fitted import Fitted, warn
 from ._table import Table, default_names
 
+SCORE = "log_likelihood", "n", "n_parameters", "bic", "aic", "icl"
+
 _STARTS = {
-    "search": "search",
+    "search": None,
     "kmeans": "kmeans",
     "k-means++": "kmeans",
     "random": "random",
@@ -58,11 +60,14 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         Print progress; at 2, with the objective. Iterations are printed at this interval.
     prior
         Find the posterior mode under the family's conjugate prior.
+    weight_prior
+        The concentration A of a Dirichlet prior on the weights, worth A - 1 rows for each component.
     noise
         Add a uniform term for outliers, over this volume, or if True over the data's bounding box.
         Predictions number it `n_components`.
     fixed
-        Parameters that stay as they start, such as "weight", "mean" or "covariance".
+        Parameters that stay as they start, such as "weight", "mean" or "covariance". A mapping, such
+        as {"mean": [0, 2]}, keeps each in some components only.
     accelerate
         Extrapolate EM's steps.
     relative_weights
@@ -80,8 +85,9 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
     verbose: int = 0
     verbose_interval: int = 10
     prior: bool = False
+    weight_prior: float = 1.0
     noise: bool | float = False
-    fixed: Sequence[str] = ()
+    fixed: Sequence[str] | Mapping[str, int | Sequence[int]] = ()
     accelerate: bool = True
     relative_weights: bool = False
 
@@ -115,27 +121,26 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         rows = self._rows(X, sample_weight, labels)
         if old.running is None:
             raise ValueError("a model file has no running statistics; set warm_start=True to refit from it")
-        with old.columns.explained():
-            online = old.online or _core.Online(json.dumps(old.settings), (old.model, old.running))
-            online, model, running = online.learn(rows)
+        online = old.online or old.plan(self._fitted_settings()).resume(old.model, old.running)
+        online, model, running = online.learn(rows)
         self._state = Fitted(model, old.columns, old.labels, old.settings, None, running, online)
         return self
 
     def predict(self, X: Any) -> NDArray[np.intp]:
         """The likeliest component of each row."""
-        return self._ask(_core.Model.predict, X)
+        return self._fitted.model.predict(self._rows(X))
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """The probability of each component, and then of any noise, for each row."""
-        return self._ask(_core.Model.predict_proba, X)
+        return self._fitted.model.predict_proba(self._rows(X))
 
     def score_samples(self, X: Any) -> NDArray[Any]:
         """The log-density of each row."""
-        return self._ask(_core.Model.score_samples, X)
+        return self._fitted.model.score_samples(self._rows(X))
 
     def impute(self, X: Any) -> NDArray[Any]:
         """`X` with each missing cell replaced by its conditional mean, or its likeliest level."""
-        return self._fitted.columns.decode(self._ask(_core.Model.impute, X))
+        return self._fitted.columns.decode(self._fitted.model.impute(self._rows(X)))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of a row."""
@@ -168,10 +173,25 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         Returns a record for each parameter, as `pandas.DataFrame` takes them.
         """
         fitted, rows = self._fitted, self._rows(X, sample_weight, labels)
-        settings = fitted.settings or self._settings(Data(rows, fitted.columns))
-        replicates = _checks.whole("replicates", replicates)
-        with fitted.columns.explained():
-            return fitted.estimates(_core.bootstrap(json.dumps(settings), fitted.model, rows, replicates))
+        plan = fitted.plan(self._fitted_settings())
+        errors, notice = plan.bootstrap(fitted.model, rows.wide(), _checks.whole("replicates", replicates))
+        if notice:
+            warn(notice)
+        return fitted.records(errors)
+
+    def likelihood_ratio_test(
+        self, X: Any, replicates: int = 99, sample_weight: Any = None
+    ) -> dict[str, Any]:
+        """Tests `n_components` against one more, on data sets drawn from a fit of `n_components`.
+
+        Returns `k`, the `statistic`, its `replicates` and the `p_value`. A small one calls for more
+        components. The estimator need not be fitted, and does not change.
+        """
+        data = self._data(X, sample_weight, None, None)
+        assert isinstance(data.source, Rows)
+        settings = self._settings(data.columns)
+        plan = _core.Plan(json.dumps(settings), data.schema, self._given_start(data, settings))
+        return dict(json.loads(plan.ratio_test(data.source.wide(), _checks.whole("replicates", replicates))))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the command line's model file, which `load` reads."""
@@ -192,11 +212,14 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
     # What a family may replace.
 
     def _options(self) -> dict[str, Any]:
-        """The family's own keys of the model file."""
+        """The family's own settings."""
         return {}
 
-    def _given_start(self, data: Data, settings: dict[str, Any]) -> str | None:
-        """The model file to start from, if the parameters give one."""
+    def _families(self) -> dict[str, Any]:
+        return {"single": self._family}
+
+    def _given_start(self, data: Data, settings: dict[str, Any]) -> _core.Model | None:
+        """The model to start from, if the parameters give one."""
         return None
 
     # Reading the data.
@@ -207,12 +230,19 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _table(self, X: Any) -> Table:
         return Table(X, has_text=self._has_text, estimator=type(self).__name__)
 
-    def _families(self, features: list[str], holds: Callable[[int], type]) -> dict[str, str]:
-        """The family of each column but the trials. `holds` gives the type in each place."""
-        trials = self._options().get("trials")
-        if isinstance(trials, str) and trials not in features:
-            raise ValueError(f"trials must be a number or one of the columns {features}, not {trials!r}")
-        return {name: self._family for name in features if name != trials}
+    def _learn_columns(self, table: Table, counted: Any) -> Columns:
+        if table.n_rows == 1:
+            raise ValueError("1 sample is too few to fit; give a row for each observation")
+        places = {name: place for place, name in enumerate(table.names or default_names(table.width))}
+        families = self._families()
+        holds = {
+            name: table.holds(place) if "mixed" in families else "numbers" for name, place in places.items()
+        }
+
+        def values(kinds: dict[str, str]) -> Iterator[list[Any]]:
+            return (table.values(places[name], counted, kind == "bernoulli") for name, kind in kinds.items())
+
+        return Columns.learn(families, self._options().get("trials"), holds, table.names is not None, values)
 
     def _warm(self) -> Fitted | None:
         is_warm = _checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
@@ -222,27 +252,21 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Reads `X` as the model `like` does, or else learns its columns and labels."""
         table = self._table(X)
         weights = row_weights(sample_weight, table.n_rows)
-        known = like.labels if like else None
-        if like:
-            columns = like.columns
-        else:
-            if table.n_rows == 1:
-                raise ValueError("1 sample is too few to fit; give a row for each observation")
-            features = table.names or default_names(table.width)
-            counted = slice(None) if weights is None else weights != 0
-            columns = Columns.learn(
-                features,
-                table.names is not None,
-                self._families(features, table.holds),
-                table.holds,
-                lambda places: (table.column(place)[counted].tolist() for place in places),
-            )
-        if labels is not None and known is None:
-            known = distinct_labels(label_values(labels).tolist())
+        counted = slice(None) if weights is None else weights != 0
+        columns = like.columns if like else self._learn_columns(table, counted)
         # In a new fit, the only unknown levels are those of rows of weight 0.
         cells = columns.encode(table, unknown_is_missing=self._unknown_is_missing() or not like)
-        numbers = None if labels is None else label_numbers(labels, known or [])
-        return Data(Rows(cells, weights, numbers, self._is_relative()), columns, known or None)
+        schema, classes, numbers = columns.schema, like.labels if like else None, None
+        if labels is not None:
+            values = label_values(labels)
+            if weights is not None and len(values) == len(weights):
+                values = np.where(counted, values.astype(object), None)
+            if like and classes:
+                schema = like.labelled()
+            else:
+                schema, classes = learn_labels(columns, values.tolist())
+            numbers = label_numbers(schema, values)
+        return Data(Rows(cells, weights, numbers, self._is_relative()), columns, schema, classes)
 
     def _is_relative(self) -> bool:
         return _checks.flag("relative_weights", self.relative_weights)
@@ -256,34 +280,31 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     # Calling the library.
 
-    def _ask(self, method: Any, X: Any) -> NDArray[Any]:
-        rows = self._rows(X)
-        with self._fitted.columns.explained():
-            answer: NDArray[Any] = method(self._fitted.model, rows)
-        return answer
-
     def _score(self, X: Any, sample_weight: Any) -> dict[str, float]:
         return self._fitted.score(self._rows(X, sample_weight))
 
-    def _settings(self, data: Data) -> dict[str, Any]:
-        columns, start = data.columns, _STARTS[_checks.choice("init_params", self.init_params, _STARTS)]
+    def _settings(self, columns: Columns) -> dict[str, Any]:
+        """The fields of the library's `Settings`."""
+        starts = _STARTS[_checks.choice("init_params", self.init_params, _STARTS)]
+        tries = _checks.whole("n_init", self.n_init, 1)
         is_volume = not isinstance(self.noise, bool | np.bool_)
         return self._options() | {
-            "family": self._family,
-            "families": list(columns.families.values()),
-            "columns": list(columns.families),
-            "levels": {name: [*map(_levels.text, levels)] for name, levels in columns.levels.items()},
-            "labels": data.labels and [*map(_levels.text, data.labels)],
+            "k": [_checks.whole("n_components", self.n_components, 1)],
             "prior": _checks.flag("prior", self.prior),
-            "k": _checks.whole("n_components", self.n_components, 1),
+            "weight_prior": _checks.number("weight_prior", self.weight_prior),
+            "fixed": _checks.fixed(self.fixed),
+            "noise": not is_volume and bool(self.noise),
+            "noise_volume": _checks.number("noise", self.noise) if is_volume else None,
+            "starts": starts and {starts: tries},
+            "effort": None if starts else tries,
             "seed": 0 if self.random_state is None else _checks.seed(self.random_state),
-            "start": {start: _checks.whole("n_init", self.n_init, 1)},
-            "tolerance": None if self.tol is None else _checks.number("tol", self.tol),
+            "tolerance_per_row": None if self.tol is None else _checks.number("tol", self.tol),
             "max_passes": _checks.whole("max_iter", self.max_iter),
             "accelerate": _checks.flag("accelerate", self.accelerate),
-            "fixed": _checks.names("fixed", self.fixed),
-            "noise": _checks.number("noise", self.noise) if is_volume else bool(self.noise),
         }
+
+    def _fitted_settings(self) -> dict[str, Any]:
+        return self._fitted.settings or self._settings(self._fitted.columns)
 
     def _progress(self) -> Any:
         """What the library is to call with its progress, if anything."""
@@ -297,20 +318,18 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         return show if verbose else None
 
     def _fit(self, data: Data) -> Self:
-        settings, warm = self._settings(data), self._warm()
-        if len(data.labels or []) > settings["k"]:
-            raise ValueError(f"there are {len(data.labels or [])} labels; set n_components to at least that")
-        start = warm.model.to_json() if warm else self._given_start(data, settings)
-        with data.columns.explained():
-            own = settings if start is None else settings | {"start": {"model": start}}
-            result = _core.fit(json.dumps(own), data.source, self._progress())
-        return self._keep(result, data, settings)
+        settings, warm = self._settings(data.columns), self._warm()
+        start = warm.model if warm else self._given_start(data, settings)
+        plan = _core.Plan(json.dumps(settings), data.schema, start)
+        model, report, running = plan.fit(data.source, self._progress(), False)
+        return self._keep(Fitted(model, data.columns, data.classes, settings, json.loads(report), running))
 
-    def _keep(self, result: tuple[_core.Model, str, bytes], data: Data, settings: dict[str, Any]) -> Self:
-        model, report, running = result[0], json.loads(result[1]), result[2]
-        report["notices"] = [*map(data.columns.explain, report["notices"])]
-        self._state = Fitted(model, data.columns, data.labels, settings, report, running)
+    def _keep(self, fitted: Fitted) -> Self:
+        report = fitted.report or {}
+        report |= {"score": {key: report[key] for key in SCORE}, "sample_rows": report.get("sample_rows")}
+        report |= report.pop("data")
+        self._state = fitted
         if self.verbose:
             print(f"{report['stop'].replace('_', ' ')} after {report['passes']} passes")
-        self._state.give_notice()
+        fitted.give_notice()
         return self

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _checks, _core
 from ._data import Data
 from ._elliptical import GaussianMixture
+from ._fitted import Fitted
 from ._mixture import Mixture
 
 # One more than the library takes, so that it refuses a longer list.
@@ -103,36 +104,38 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"estimator must be one of em_mixtures', not {self.estimator!r}")
         return GaussianMixture() if self.estimator is None else clone(self.estimator)
 
-    def _structures(self, settings: dict[str, Any]) -> list[str]:
-        given = self.covariance_types
-        if given is None:
-            return [settings.get("covariance", "full")]
-        if not {"gaussian", "student-t"} & set(settings["families"]):
-            raise ValueError("no column has a covariance; leave out covariance_types")
-        names = _checks.names("covariance_types", given)
-        return _core.structures() if names == ["all"] else names
-
     def _fit(self, data: Data) -> Self:
         best = self._template()
-        settings = best._settings(data)
+        settings = best._settings(data.columns)
         if best.warm_start or best._given_start(data, settings) is not None:
             raise ValueError("a choice of model makes its own starts; give the estimator none")
         ks = self.n_components if np.iterable(self.n_components) else [self.n_components]
-        ks = [_checks.whole("each of n_components", k, 1) for k in islice(ks, _TOO_MANY)]
-        criterion = _checks.choice("criterion", self.criterion, ("bic", "aic", "icl"))
-        choices = ks, self._structures(settings), criterion
-        with data.columns.explained():
-            result, table = _core.select(json.dumps(settings), data.source, best._progress(), *choices)
+        choices: dict[str, Any] = {
+            "k": [_checks.whole("each of n_components", k, 1) for k in islice(ks, _TOO_MANY)],
+            "criterion": _checks.choice("criterion", self.criterion, ("bic", "aic", "icl")),
+        }
+        # The user's name for each structure's code.
+        names = {_core.structure(name): name for name in reversed(self._structures())}
+        if names:
+            choices["covariance"] = self._structures()
+        plan = _core.Plan(json.dumps(settings | choices), data.schema, None)
+        model, text, running = plan.fit(data.source, best._progress(), True)
+        report = json.loads(text)
 
-        def record(candidate: dict[str, Any]) -> dict[str, Any]:
-            k, structure, score = map(candidate.pop, ("k", "structure", "score"))
-            varied = {} if self.covariance_types is None else {"covariance_type": structure}
+        self.candidates_ = []
+        for candidate in report.pop("candidates"):
+            k, code = candidate.pop("k"), candidate.pop("covariance", None)
+            params = {"n_components": k} | ({"covariance_type": names[code]} if names else {})
+            self.candidates_.append(params | candidate | {"error": candidate.get("error")})
             if candidate["chosen"]:
-                self.best_params_ = {"n_components": k} | varied
-                settings.update(k=k, covariance=structure)
-            candidate["error"] = candidate["error"] and data.columns.explain(candidate["error"])
-            return {"n_components": k} | varied | dict(score or {}) | candidate
-
-        self.candidates_ = [record(candidate) for candidate in json.loads(table)]
-        self.best_estimator_: Mixture = best.set_params(**self.best_params_)._keep(result, data, settings)
+                self.best_params_ = params
+                settings |= {"k": [k], "covariance": [code] if code else []}
+        fitted = Fitted(model, data.columns, data.classes, settings, report, running)
+        self.best_estimator_: Mixture = best.set_params(**self.best_params_)._keep(fitted)
         return self
+
+    def _structures(self) -> list[str]:
+        names = (
+            [] if self.covariance_types is None else _checks.names("covariance_types", self.covariance_types)
+        )
+        return _core.structures() if names == ["all"] else names

@@ -1,5 +1,6 @@
 """An array or a data frame, read by column."""
 
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -7,9 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from ._levels import is_missing
-
 _FLOATS = np.float64, np.float32
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or value != value or (isinstance(value, str) and not value.strip())
+
+
+def floats(values: NDArray[Any], name: str) -> NDArray[np.floating[Any]]:
+    if values.dtype.kind in "Mmc":
+        raise ValueError(f"column {name!r} holds {values.dtype}; convert it to real numbers or leave it out")
+    try:
+        return values.astype(np.float32 if values.dtype == np.float32 else np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"column {name!r}: {error}; leave it out, or model it as categorical") from None
 
 
 def default_names(width: int) -> list[str]:
@@ -59,26 +71,40 @@ class Table:
     def column(self, place: int) -> NDArray[Any]:
         return self._array[:, place] if self._frame is None else series_values(self._frame[:, place])
 
-    def holds(self, place: int) -> type:
-        """Whether a column holds `bool`, `float` (any numbers) or `str` (anything else)."""
+    def holds(self, place: int) -> str:
+        """Whether a column holds "booleans", "numbers" or "text", which is anything else."""
         if self._frame is not None and self._frame[:, place].dtype in (nw.Categorical, nw.Enum):
-            return str
+            return "text"
         values = self.column(place)
         if values.dtype != object:
-            return bool if values.dtype == bool else float if values.dtype.kind in "iuf" else str
+            return "booleans" if values.dtype == bool else "numbers" if values.dtype.kind in "iuf" else "text"
         types = {type(value) for value in values.tolist() if not is_missing(value)}
         if types and types <= {bool, np.bool_}:
-            return bool
-        return float if all(hasattr(kind, "__float__") and kind is not np.str_ for kind in types) else str
+            return "booleans"
+        is_number = all(hasattr(kind, "__float__") and kind is not np.str_ for kind in types)
+        return "numbers" if is_number else "text"
 
-    def numbers(self, place: int, caption: str) -> NDArray[np.floating[Any]]:
-        values = self.column(place)
-        if values.dtype.kind not in "Mmc":
-            try:
-                return values.astype(np.float32 if values.dtype == np.float32 else np.float64, copy=False)
-            except (TypeError, ValueError) as error:
-                raise ValueError(f"{caption}: {error}; leave it out, or model it as categorical") from None
-        raise ValueError(f"{caption} holds {values.dtype}; convert it to real numbers or leave it out")
+    def values(self, place: int, rows: Any, is_two_valued: bool) -> list[Any]:
+        """The values of some `rows` of a column, each at least once. Bits are known without sorting them."""
+        column = self.column(place)
+        if column.dtype.kind not in "biuf":
+            return list(column[rows].tolist())
+        if is_two_valued and self._within_bits[place]:
+            return [False, True] if column.dtype == bool else [0, 1]
+        return list(np.unique(column[rows]).tolist())
+
+    @cached_property
+    def _within_bits(self) -> NDArray[np.bool_]:
+        """Whether each column holds numbers from 0 to 1. One sweep over an array finds it for all."""
+
+        def within(cells: NDArray[Any]) -> Any:
+            if cells.dtype.kind not in "biuf":
+                return np.zeros(cells.shape[1:], bool)
+            return (np.fmin.reduce(cells) >= 0) & (np.fmax.reduce(cells) <= 1)
+
+        if self._frame is None:
+            return np.array(within(self._array))
+        return np.array([within(self.column(place)) for place in range(self.width)])
 
     def whole(self) -> NDArray[Any] | None:
         """All the cells as they lie, if they are floats of one precision."""

@@ -31,6 +31,10 @@ impl MixtureComponent for Line {
         2
     }
 
+    fn given_columns(&self) -> Vec<usize> {
+        vec![0]
+    }
+
     fn n_statistics(&self) -> usize {
         5
     }
@@ -136,8 +140,8 @@ fn crossing_lines(variances: [f64; 2]) -> Result<Mixture<Line>> {
 
 #[test]
 fn both_families_obey_the_laws() -> Result<()> {
-    Kit::without_serde(Lines, crossing_lines([0.2, 1.0])?).given([0]).check();
-    Kit::without_serde(EquallyNoisyLines, crossing_lines([0.5, 0.5])?).given([0]).check();
+    Kit::without_serde(Lines, crossing_lines([0.2, 1.0])?).check();
+    Kit::without_serde(EquallyNoisyLines, crossing_lines([0.5, 0.5])?).check();
     Ok(())
 }
 

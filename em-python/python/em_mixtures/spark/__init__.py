@@ -14,7 +14,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.pandas.functions import arrow_udf
 
 from .. import _checks
-from .._data import distinct_labels
+from .._data import Data, learn_labels
 from .._mixture import Mixture
 from .._selector import MixtureSelector
 from ._frame import Reader, cell, distinct, learn_columns
@@ -41,18 +41,21 @@ def fit(
     vectors, such as MLlib's `features`, stands for `features[0]`, `features[1]`, …
     """
     mixture = estimator._template() if isinstance(estimator, MixtureSelector) else estimator
+    # In a new fit, the only unknown levels are those of rows of weight 0.
+    counted = frame if weights is None else frame.where(cell(frame, weights) != 0)
     if warm := mixture._warm():
-        reader, known = Reader.of(mixture, frame, columns), warm.labels
+        reader = Reader.of(mixture, frame, columns)
     else:
         others = [name for name in frame.columns if name not in (weights, labels)]
         names = others if columns is None else _checks.names("columns", columns)
-        # In a new fit, the only unknown levels are those of rows of weight 0.
-        counted = frame if weights is None else frame.where(cell(frame, weights) != 0)
-        reader, known = Reader(names, learn_columns(mixture, counted, names), True), None
-    if labels is not None and known is None:
-        known = distinct_labels(*distinct(frame, [cell(frame, labels)]))
-    with packed(frame, reader, weights, mixture._is_relative(), labels, known) as data:
-        return estimator._fit(data)
+        reader = Reader(names, learn_columns(mixture, counted, names), True)
+    schema, classes = reader.columns.schema, warm.labels if warm else None
+    if labels is not None and warm and classes:
+        schema = warm.labelled()
+    elif labels is not None:
+        schema, classes = learn_labels(reader.columns, *distinct(counted, [cell(frame, labels)]))
+    with packed(frame, reader, schema, weights, mixture._is_relative(), labels) as source:
+        return estimator._fit(Data(source, reader.columns, schema, classes))
 
 
 def score(
@@ -64,8 +67,9 @@ def score(
 ) -> dict[str, float]:
     """The `log_likelihood` of `frame`, with `n`, `n_parameters`, `bic`, `aic` and `icl`."""
     mixture = _fitted(estimator)
-    with packed(frame, Reader.of(mixture, frame, columns), weights, mixture._is_relative()) as data:
-        return mixture._fitted.score(data.source)
+    reader = Reader.of(mixture, frame, columns)
+    with packed(frame, reader, reader.columns.schema, weights, mixture._is_relative()) as source:
+        return mixture._fitted.score(source)
 
 
 def predict(
@@ -83,8 +87,7 @@ def predict(
 
     def evaluate(batch: pa.Array) -> pa.Array:
         share_cores()
-        with reader.columns.explained():
-            components, shares, densities = model.predict_all(reader.rows(batch.flatten()))
+        components, shares, densities = model.predict_all(reader.rows(batch.flatten()))
         starts = np.arange(len(shares) + 1, dtype=np.int32) * np.int32(shares.shape[1])
         probabilities = pa.ListArray.from_arrays(starts, shares.astype(np.float64, order="C").ravel())
         results = components.astype(np.int32), probabilities, densities.astype(np.float64)

@@ -11,9 +11,8 @@ from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
-from .. import _checks
+from .. import _checks, _core
 from .._columns import Columns, Rows
-from .._levels import MOST_LEVELS
 from .._mixture import Mixture
 from .._table import Table
 
@@ -32,7 +31,7 @@ def distinct(frame: DataFrame, cells: list[Column]) -> list[list[Any]]:
     """The values of each of `cells`. Where they are far too many, only enough to be refused."""
     if not cells:
         return []
-    counts, most = frame.select([*map(sql.approx_count_distinct, cells)]).collect()[0], 2 * MOST_LEVELS
+    counts, most = frame.select([*map(sql.approx_count_distinct, cells)]).collect()[0], 2 * _core.MAX_LEVELS
     few = [sql.collect_set(each) for each, count in zip(cells, counts, strict=True) if count <= most]
     sets = iter(frame.select(few).collect()[0] if few else ())
     return [sorted(next(sets), key=str) if count <= most else [*range(most)] for count in counts]
@@ -51,18 +50,18 @@ def learn_columns(mixture: Mixture, frame: DataFrame, names: list[str]) -> Colum
             features |= {f"{name}[{place}]": sql.get(column, place) for place in range(first[0][0])}
         else:
             features[name] = column
-    cells = list(features.values())
-    kinds = [field.dataType for field in frame.select(cells).schema]
+    holds = dict(zip(features, map(_holds, frame.select(list(features.values())).schema), strict=True))
 
-    def holds(place: int) -> type:
-        if isinstance(kinds[place], types.BooleanType):
-            return bool
-        return float if isinstance(kinds[place], types.NumericType) else str
+    def values(kinds: dict[str, str]) -> list[list[Any]]:
+        return distinct(frame, [features[name] for name in kinds])
 
-    families = mixture._families(list(features), holds)
-    return Columns.learn(
-        list(features), True, families, holds, lambda places: distinct(frame, [cells[at] for at in places])
-    )
+    return Columns.learn(mixture._families(), mixture._options().get("trials"), holds, True, values)
+
+
+def _holds(field: types.StructField) -> str:
+    if isinstance(field.dataType, types.BooleanType):
+        return "booleans"
+    return "numbers" if isinstance(field.dataType, types.NumericType) else "text"
 
 
 @dataclass(frozen=True)

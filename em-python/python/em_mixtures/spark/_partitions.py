@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
-from typing import Any
 
 import pyarrow as pa
 from pyspark import StorageLevel, TaskContext
@@ -14,7 +13,7 @@ from pyspark.sql import functions as sql
 
 from .. import _core
 from .._columns import Rows
-from .._data import Data, label_numbers
+from .._data import Source, label_numbers
 from ._frame import Reader, cell
 
 
@@ -28,14 +27,14 @@ def share_cores() -> None:
 def packed(
     frame: DataFrame,
     reader: Reader,
+    schema: _core.Schema,
     weights: str | None,
     relative: bool,
     labels: str | None = None,
-    known: list[Any] | None = None,
-) -> Iterator[Data]:
+) -> Iterator[Source]:
     """Reads `frame` once, and keeps it cached until the block ends."""
     weight = sql.lit(1) if weights is None else cell(frame, weights)
-    label = sql.lit(-1) if labels is None else cell(frame, labels)
+    label = sql.lit(-1) if labels is None else sql.when(weight != 0, cell(frame, labels))
     chosen = frame.select(*reader.cells(frame), weight.cast("double").alias("weight"), label.alias("label"))
 
     def piece(batch: pa.RecordBatch) -> Rows | ValueError:
@@ -44,7 +43,7 @@ def packed(
             return Rows(
                 reader.rows(cells).cells,
                 None if weights is None else weight.to_numpy(zero_copy_only=False),
-                None if labels is None else label_numbers(label.to_pylist(), known or []),
+                None if labels is None else label_numbers(schema, label.to_pylist()),
                 relative,
             )
         except ValueError as refusal:
@@ -66,9 +65,9 @@ def packed(
         bounds = [0, *accumulate(census)]
 
         def ask(question: bytes) -> list[bytes]:
-            return pieces.mapPartitionsWithIndex(partial(_answer, question, bounds)).collect()
+            return pieces.mapPartitionsWithIndex(partial(_answer, question, schema, bounds)).collect()
 
-        yield Data(ask, reader.columns, known or None)
+        yield ask
     finally:
         pieces.unpersist()
 
@@ -83,7 +82,9 @@ def _census(pieces: Iterable[Rows | ValueError]) -> list[int | ValueError]:
     return [rows]
 
 
-def _answer(question: bytes, bounds: list[int], index: int, pieces: Iterable[Rows]) -> list[bytes]:
+def _answer(
+    question: bytes, schema: _core.Schema, bounds: list[int], index: int, pieces: Iterable[Rows]
+) -> list[bytes]:
     def numbered() -> Iterator[tuple[int, Rows]]:
         row = bounds[index]
         for piece in pieces:
@@ -93,4 +94,4 @@ def _answer(question: bytes, bounds: list[int], index: int, pieces: Iterable[Row
             raise ValueError(f"partition {index} changed when Spark computed it again; checkpoint the frame")
 
     share_cores()
-    return [_core.answer(question, numbered())]
+    return [_core.answer(question, numbered(), schema)]

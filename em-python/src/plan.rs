@@ -1,0 +1,138 @@
+//! The library's fits. Each returns a model, and its report as JSON.
+
+use std::ops::ControlFlow;
+
+use em_core::{OnlineState, Progress, Result, Stage, Statistics, Summary};
+use em_families::report::{self, Outcome};
+use em_families::{AnyComponent, AnyFamily, Settings, Structure};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::data::{Arrays, Data, with_rows};
+use crate::model::Model;
+use crate::schema::Schema;
+use crate::work::{Caller, watched};
+use crate::{parse, refusal, refused};
+
+/// A model, its report, and what [`Online`] needs to go on from it.
+type Fitted = (Model, String, Vec<u8>);
+
+/// The part of an online state that is not in the model.
+fn running(state: &OnlineState<AnyComponent>) -> Vec<u8> {
+    postcard::to_stdvec(&(&state.summary, &state.statistics)).expect("sums and counts can be written")
+}
+
+/// Calls `show`, if there is one, with each stage, its count and the objective.
+fn observer<'a>(
+    caller: &Caller<'a>,
+    show: Option<&'a Py<PyAny>>,
+) -> impl FnMut(&Progress<AnyComponent>) -> ControlFlow<()> {
+    move |progress| {
+        let Some(show) = show else { return ControlFlow::Continue(()) };
+        let arguments = match progress.stage {
+            Stage::Candidates(count) => ("candidates", count, progress.objective),
+            Stage::Search(count) => ("search", count, progress.objective),
+            Stage::Iteration(count) => ("iteration", count, progress.objective),
+        };
+        caller
+            .ask(move |py| show.call1(py, arguments).map(drop))
+            .map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    }
+}
+
+/// Settings bound to columns.
+#[pyclass(frozen, skip_from_py_object, module = "em_mixtures._core")]
+#[derive(Clone)]
+pub struct Plan(em_families::Plan);
+
+impl Plan {
+    fn run<'a, T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&Caller<'a>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        watched(py, &self.0.settings().stop, work)?.map_err(|error| refused(self.0.schema().explain(&error)))
+    }
+}
+
+#[pymethods]
+impl Plan {
+    #[new]
+    fn new(settings: &str, schema: &Schema, start: Option<&Model>) -> PyResult<Self> {
+        let settings = Settings { start: start.map(|start| start.model.clone()), ..parse(settings)? };
+        em_families::Plan::new(settings, schema.0.clone()).map(Self).map_err(refused)
+    }
+
+    /// Fits its one model, or makes a choice.
+    fn fit(&self, py: Python, data: Data, show: Option<Py<PyAny>>, is_choice: bool) -> PyResult<Fitted> {
+        let (plan, view) = (&self.0, data.view()?);
+        self.run(py, |caller| {
+            let source = view.open(caller, plan.first().0, plan.schema())?;
+            let observer = &mut observer(caller, show.as_ref());
+            let outcome =
+                if is_choice { plan.choose(&*source, observer) } else { plan.fit(&*source, None, observer) }?;
+            let report = outcome.to_json().to_string();
+            let Outcome { model, online, .. } = outcome;
+            Ok((model.into(), report, running(&online)))
+        })
+    }
+
+    /// The errors of `model` as JSON, and any notice about them.
+    fn bootstrap(
+        &self,
+        py: Python,
+        model: &Model,
+        rows: Arrays,
+        replicates: usize,
+    ) -> PyResult<(String, Option<String>)> {
+        let (rows, model) = (rows.wide()?, &model.model);
+        let errors = self.run(py, |_| self.0.bootstrap(model, rows, replicates))?;
+        Ok((report::bootstrap(model, &errors).to_string(), report::bootstrap_notice(&errors)))
+    }
+
+    fn ratio_test(&self, py: Python, rows: Arrays, replicates: usize) -> PyResult<String> {
+        let (rows, (spec, k)) = (rows.wide()?, self.0.first());
+        let test = self.run(py, |_| self.0.ratio_test(spec, k, rows, replicates))?;
+        Ok(json!(test).to_string())
+    }
+
+    /// Online EM that goes on from `model` and its running statistics.
+    fn resume(&self, model: &Model, running: &[u8]) -> PyResult<Online> {
+        let (summary, statistics): (Summary, Statistics) = postcard::from_bytes(running).map_err(refusal)?;
+        let state = OnlineState { mixture: model.model.mixture.clone(), summary, statistics };
+        Ok(Online {
+            plan: self.clone(),
+            online: em_core::Online::resume(self.0.em().map_err(refusal)?, state),
+        })
+    }
+}
+
+/// Online EM. It never changes: a batch gives a new one, so a batch that fails loses nothing.
+#[pyclass(frozen, module = "em_mixtures._core")]
+pub struct Online {
+    plan: Plan,
+    online: em_core::Online<AnyFamily>,
+}
+
+#[pymethods]
+impl Online {
+    fn learn(&self, py: Python, rows: Arrays) -> PyResult<(Self, Model, Vec<u8>)> {
+        let (rows, plan, mut online) = (rows.rows()?, self.plan.clone(), self.online.clone());
+        let mixture = plan.run(py, |_| with_rows!(rows, |rows| online.partial_fit(rows)).cloned())?;
+        let model = plan.0.model(plan.0.first().0, mixture);
+        let running = online.state().map(running).unwrap_or_default();
+        Ok((Self { plan, online }, model.into(), running))
+    }
+}
+
+/// The codes of the 14 covariance structures, from the simplest.
+#[pyfunction]
+pub fn structures() -> [String; 14] {
+    Structure::all().map(Structure::code)
+}
+
+/// The code of the covariance structure that has this name.
+#[pyfunction]
+pub fn structure(name: &str) -> PyResult<String> {
+    name.parse().map(Structure::code).map_err(refusal)
+}

@@ -1,0 +1,79 @@
+//! The columns of a fit, with their roles and levels.
+
+use std::collections::HashMap;
+
+use em_families::{Column, Families, Holds, Trials};
+use pyo3::prelude::*;
+
+use crate::model::Model;
+use crate::{parse, refused};
+
+/// It never changes: learning gives a new one. Columns go by their places, and any labels come last.
+#[pyclass(frozen, module = "em_mixtures._core")]
+pub struct Schema(pub em_families::Schema);
+
+#[pymethods]
+impl Schema {
+    /// Reads a pickle.
+    #[new]
+    fn new(json: &str) -> PyResult<Self> {
+        parse(json).map(Self)
+    }
+
+    fn __getnewargs__(&self) -> (String,) {
+        (serde_json::json!(self.0).to_string(),)
+    }
+
+    /// From JSON of the families, each column's name and what it holds, and the trials.
+    #[staticmethod]
+    fn choose(json: &str) -> PyResult<Self> {
+        let (families, columns, trials): (Families, Vec<(String, Holds)>, Option<Trials>) = parse(json)?;
+        Ok(Self(em_families::Schema::new(&families, &columns, trials.as_ref())))
+    }
+
+    #[staticmethod]
+    fn of(model: &Model) -> Self {
+        Self(model.schema.clone())
+    }
+
+    /// With labels, which are those of `start` if it has any.
+    fn labelled(&self, start: Option<&Model>) -> Self {
+        let mut schema = self.0.clone();
+        schema.add_labels("labels", start.map(|start| &start.model));
+        Self(schema)
+    }
+
+    /// With the levels of some columns learnt from the spellings of their `values`, and settled.
+    fn learn(&self, values: HashMap<usize, Vec<String>>) -> PyResult<Self> {
+        let mut schema = self.0.clone();
+        for (place, column) in schema.columns.iter_mut().enumerate() {
+            column.learn(values.get(&place).into_iter().flatten().map(String::as_str)).map_err(refused)?;
+            column.settle().map_err(refused)?;
+        }
+        Ok(Self(schema))
+    }
+
+    /// The name of each cell of a row.
+    fn row(&self) -> Vec<&str> {
+        self.0.row().iter().map(|column| column.name.as_str()).collect()
+    }
+
+    /// The name and family of each modelled column.
+    fn families(&self) -> Vec<(&str, &str)> {
+        self.0.modelled().map(|(name, kind)| (name, kind.name())).collect()
+    }
+
+    /// The levels of each column, unless it holds numbers.
+    fn levels(&self) -> Vec<Option<&[String]>> {
+        self.0.columns.iter().map(Column::levels).collect()
+    }
+
+    fn holds_bits(&self, place: usize) -> bool {
+        self.0.columns[place].holds_bits()
+    }
+
+    /// The level of each of `values` in one column: NaN if it is missing, and −1 if it is not known.
+    fn numbers(&self, place: usize, values: Vec<String>) -> Vec<f64> {
+        values.iter().map(|value| self.0.columns[place].number(value).unwrap_or(-1.0)).collect()
+    }
+}
