@@ -26,6 +26,7 @@ mod component;
 pub mod conformance;
 mod data;
 mod driver;
+mod erased;
 mod error;
 mod family;
 mod fit;

@@ -93,13 +93,7 @@ impl Plan {
     }
 
     /// Tests `k` components of `spec` against one more.
-    pub fn ratio_test(
-        &self,
-        spec: &Spec,
-        k: usize,
-        rows: Rows<f64>,
-        replicates: usize,
-    ) -> Result<RatioTest> {
+    pub fn ratio_test(&self, spec: &Spec, k: usize, rows: Rows<f64>, replicates: usize) -> Result<RatioTest> {
         self.settings.em(spec, k)?.likelihood_ratio_test(rows, replicates)
     }
 

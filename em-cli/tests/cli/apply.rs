@@ -84,6 +84,9 @@ fn a_saved_model_reloads_exactly() {
     desk.run("fit iris.csv --start first.json --steps 0 -o second.json");
     let parse = |name| serde_json::from_str::<serde_json::Value>(&desk.read(name)).unwrap();
     assert_eq!(parse("first.json")["components"], parse("second.json")["components"]);
-    assert!(desk.read("first.json").contains("\"species\": [\"setosa\", \"versicolor\", \"virginica\"]"));
+    assert_eq!(
+        parse("first.json")["levels"]["species"],
+        serde_json::json!(["setosa", "versicolor", "virginica"])
+    );
     desk.with("new.json", r#"{"format": 2}"#).refuses("sample new.json -n 1", "upgrade");
 }

@@ -46,8 +46,8 @@ pub trait MixtureComponent: Clone + Send + Sync {
     fn accumulate<F: Real>(&self, rows: &Block<F>, weights: &[F], sums: &mut [f64]);
 
     /// The component of greatest weighted likelihood, from `sums` that `self` accumulated with
-    /// weights that total `count` > 0. A step from `self` towards it, such as Newton's, will do: if that
-    /// loses, the driver shortens it by blending the sums with those that gave `self`.
+    /// weights that total `count` > 0. A step towards it, such as Newton's, will do. If that loses, the
+    /// driver shortens it by blending the sums with those that gave `self`, so they must give `self` again.
     ///
     /// Acceleration tries sums that no data could give, such as a negative total of positive
     /// values. Answer those with [`Degenerate`].

@@ -11,7 +11,7 @@ use crate::mixture::Mixture;
 use crate::pass::Statistics;
 use crate::problem::Problem;
 
-/// EM's own step is cut by this ratio while it loses, down to a length at which only rounding can.
+/// EM's own step is cut by this ratio while it loses, down to this length.
 const CUT: f64 = 0.25;
 const SHORTEST: f64 = 1e-4;
 
@@ -77,13 +77,18 @@ impl<C: MixtureComponent> Control<C> {
         let fails = next.as_ref().is_err_and(|error| error.is_of_run());
         match &mut self.accelerator {
             Some(accelerator) if self.trial.is_some() && (loses || fails) => accelerator.retreat(),
-            _ if loses && self.origin.is_some() && self.length > SHORTEST => {
+            _ if loses && self.origin.is_some() => {
                 self.accelerator = None;
                 self.length *= CUT;
             }
             _ => return false,
         }
         true
+    }
+
+    /// Whether EM's own step loses however short it is, as it does at a maximum that rounding blurs.
+    pub(super) fn is_stuck(&self) -> bool {
+        self.length < SHORTEST
     }
 
     /// Learns from the step from `before` to `at`.

@@ -53,7 +53,7 @@ impl<'a, Fam: Family> Driver<'a, Fam> {
             if problem.em.is_stopped() {
                 break Stop::Interrupted;
             }
-            if let Some(stop) = goal.reason_to_stop(&count, &run.outlook) {
+            if let Some(stop) = goal.reason_to_stop(&count, run) {
                 break stop;
             }
 

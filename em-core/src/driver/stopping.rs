@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Run;
 use super::accelerate::Forecast;
 use crate::component::MixtureComponent;
 use crate::family::Family;
@@ -26,7 +27,7 @@ const NEGLIGIBLE: f64 = 1e-4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
-    /// The projected remaining gain fell below the tolerance.
+    /// The projected remaining gain fell below the tolerance, or no step gains.
     Converged,
     /// The change in the parameters fell below its tolerance.
     ParametersSettled,
@@ -102,10 +103,10 @@ impl Goal {
     }
 
     /// The stop test.
-    pub(super) fn reason_to_stop(&self, count: &Count, outlook: &Outlook) -> Option<Stop> {
+    pub(super) fn reason_to_stop(&self, count: &Count, run: &Run<impl MixtureComponent>) -> Option<Stop> {
         match self.steps {
             Some(steps) => (count.iterations == steps).then_some(Stop::Steps),
-            None if outlook.is_within(self.tolerance) => Some(Stop::Converged),
+            None if run.outlook.is_within(self.tolerance) || run.control.is_stuck() => Some(Stop::Converged),
             None if count.has_settled => Some(Stop::ParametersSettled),
             None => (count.passes >= self.passes).then_some(Stop::PassLimit),
         }
@@ -142,8 +143,6 @@ impl Default for Outlook {
 impl Outlook {
     /// Takes in an iteration that gained `gain`, give or take `rounding`.
     pub fn record(&mut self, gain: f64, rounding: f64, forecast: Option<Forecast>) {
-        // A loss that no shorter step avoids is an error of rounding, which a thin component magnifies.
-        let rounding = rounding.max(-gain);
         let sure = if gain <= 2.0 * rounding { 0.0 } else { gain };
         let (remaining, plain_gain) = match forecast {
             Some(Forecast { remaining, plain_gain }) => (remaining, plain_gain.max(sure)),

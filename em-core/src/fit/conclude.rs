@@ -7,6 +7,7 @@ use super::{Fit, Maximum, Report};
 use crate::component::{MixtureComponent, Parameter};
 use crate::data::Summary;
 use crate::driver::{Driver, Ranked, Run, Stop};
+use crate::erased::sorted;
 use crate::family::{Family, Notice};
 use crate::matching::pair_off;
 use crate::mixture::Mixture;
@@ -132,8 +133,7 @@ fn sort_components<C: MixtureComponent>(mixture: &mut Mixture<C>, statistics: &m
         component.parameters().iter().take(SORTED_BY).map(|parameter| parameter.value).collect()
     };
     let keys: Vec<Vec<f64>> = mixture.components.iter().map(key).collect();
-    let mut order: Vec<usize> = (0..mixture.k()).collect();
-    order.sort_by(|&a, &b| keys[a].partial_cmp(&keys[b]).unwrap_or(Ordering::Equal));
+    let order = sorted(0..mixture.k(), |&a, &b| keys[a].partial_cmp(&keys[b]).unwrap_or(Ordering::Equal));
     let width = statistics.sums.len() / order.len();
     statistics.sums = order.iter().flat_map(|&j| &statistics.sums[j * width..][..width]).copied().collect();
     statistics.counts =

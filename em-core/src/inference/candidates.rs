@@ -4,11 +4,10 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::Candidate;
 use crate::data::Summary;
 use crate::driver::{Driver, Goal, Observer, Ranked, Stop};
+use crate::erased::{best, in_parallel, sorted};
 use crate::error::{Result, unless_failed};
 use crate::family::Family;
 use crate::fit::{Fit, conclude, solve};
@@ -63,7 +62,7 @@ pub(super) fn entries<Fam: Family>(
         Problem::new(&Em { k, family: family.clone(), ..em.clone() }, summary.clone(), subsample.clone())
     };
     let mut entries: Vec<Entry<Fam>> = Vec::new();
-    for (family, problem) in families.par_iter().map(prepare).collect::<Vec<_>>().into_iter().enumerate() {
+    for (family, problem) in in_parallel(families, prepare).into_iter().enumerate() {
         let (problem, error) = match problem {
             Ok(problem) => (Some(problem), NO_START.into()),
             Err(error) => (None, error),
@@ -88,12 +87,12 @@ pub(super) fn screen<Fam: Family>(
     let (k, sample) = (lead.em.k, &lead.subsample.rows);
     let points = Points::new(&lead, sample.clone(), lead.subsample.thinning())?;
     let race_all = |entries: &mut [Entry<Fam>], starts: &[Vec<usize>]| {
-        entries.par_iter_mut().with_max_len(1).try_for_each(|entry| entry.race(&points, starts))
+        in_parallel(entries, |entry| entry.race(&points, starts)).into_iter().collect::<Result<()>>()
     };
     let fresh = |index: usize| points.partition(STARTS[index], k, &mut stream(lead.em.seed, !(index as u64)));
     let starts: Vec<_> = match larger {
         Some(larger) => lightest_left_out(larger).map(|mixture| mixture.likeliest(sample)).collect(),
-        None => (0..k.min(FRESH_STARTS)).into_par_iter().map(fresh).collect(),
+        None => in_parallel(0..k.min(FRESH_STARTS), fresh),
     };
     race_all(entries, &starts)?;
     // What one family found is often the best start for the others.
@@ -108,9 +107,7 @@ pub(super) fn screen<Fam: Family>(
 
 /// `mixture` without each of its lightest components in turn. The weights are left as they are.
 fn lightest_left_out<C: Clone>(mixture: &Mixture<C>) -> impl Iterator<Item = Mixture<C>> {
-    let mut order: Vec<usize> = (0..mixture.weights.len()).collect();
-    order.sort_by(|&a, &b| mixture.weights[a].total_cmp(&mixture.weights[b]));
-    order.into_iter().take(LEFT_OUT).map(|j| {
+    best(0..mixture.weights.len(), LEFT_OUT, |&j| -mixture.weights[j]).into_iter().map(|j| {
         let mut rest = mixture.clone();
         rest.weights.remove(j);
         rest.components.remove(j);
@@ -123,12 +120,10 @@ pub(super) fn restore_nesting<Fam: Family>(
     entries: &mut [Entry<Fam>],
     data: &dyn Source<Fam::Component>,
 ) -> Result<()> {
-    let mut order: Vec<usize> = (0..entries.len()).collect();
     let size = |entry: &Entry<Fam>| {
         entry.candidate.fit.as_ref().map_or(usize::MAX, |fit| fit.mixture.n_parameters())
     };
-    order.sort_by_key(|&index| size(&entries[index]));
-    for index in order {
+    for index in sorted(0..entries.len(), |&a, &b| size(&entries[a]).cmp(&size(&entries[b]))) {
         let entry = &entries[index];
         let nested = entries
             .iter()

@@ -9,8 +9,7 @@ pub use bootstrap::{Bootstrap, Estimate};
 pub use ratio_test::RatioTest;
 pub use select::{Candidate, Select, Selection};
 
-use rayon::prelude::*;
-
+use crate::erased::in_parallel;
 use crate::error::{Degenerate, Error, Result};
 use crate::family::Family;
 use crate::settings::Em;
@@ -28,8 +27,8 @@ impl<Fam: Family> Em<Fam> {
                 format!("it must be from 2 to 1,000,000, not {replicates}"),
             ));
         }
-        let results: Vec<T> =
-            (0..replicates).into_par_iter().filter(|_| !self.is_stopped()).filter_map(&one).collect();
+        let results = in_parallel(0..replicates, |index| if self.is_stopped() { None } else { one(index) });
+        let results: Vec<T> = results.into_iter().flatten().collect();
         match results.len() {
             _ if self.is_stopped() => Err(Error::Interrupted),
             count if count < 2.max(replicates.div_ceil(2)) => {

@@ -5,11 +5,10 @@
 
 use std::ops::ControlFlow;
 
-use rayon::prelude::*;
-
 use super::candidates::{Entry, entries, restore_nesting, screen};
 use crate::data::{Dataset, Rows};
 use crate::driver::{Observer, Progress, Stage, Stop};
+use crate::erased::{in_parallel, sorted};
 use crate::error::{Error, Result, check_k};
 use crate::family::{Family, Notice};
 use crate::fit::Fit;
@@ -150,9 +149,8 @@ impl<Fam: Family> Select<Fam> {
             if leaders.is_empty() {
                 break;
             } else if subsample.is_whole() {
-                leaders
-                    .into_par_iter()
-                    .try_for_each(|entry| entry.search(data, &mut |_| ControlFlow::Continue(())))?;
+                let search = |entry: &mut Entry<Fam>| entry.search(data, &mut |_| ControlFlow::Continue(()));
+                in_parallel(leaders, search).into_iter().collect::<Result<()>>()?;
             } else {
                 leaders[0].search(data, observer)?;
             }
@@ -210,8 +208,7 @@ impl<Fam: Family> Select<Fam> {
     fn leaders<'a>(&self, all: &'a mut [Entry<Fam>], subsample: &Subsample) -> Vec<&'a mut Entry<Fam>> {
         let few = self.families.len() == 1 && all.len() <= FEW_CANDIDATES && subsample.is_whole();
         let places = ((LEADERS as f64 * self.em.effort).ceil() as usize).max(1);
-        let mut sorted: Vec<_> = all.iter_mut().collect();
-        sorted.sort_by(|a, b| self.compare(a, b));
+        let sorted = sorted(all, |a, b| self.compare(a, b));
         let best = sorted[0].candidate.rank(self.criterion).1;
         let leads = |(place, entry): &(usize, &mut Entry<Fam>)| {
             let lag = entry.candidate.rank(self.criterion).1 - best;

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
 use super::Mixture;
 use crate::component::{MixtureComponent, check_rows};
 use crate::data::parallel::blocks_per_task;
 use crate::data::{BLOCK_ROWS, Block, Dataset, Memo, Rows, padded};
+use crate::erased::in_parallel;
 use crate::error::{Error, Result};
 use crate::pass::{Cutoff, Posterior};
 use crate::simd::{self, Real, with_scratch};
@@ -140,8 +140,7 @@ impl<C: MixtureComponent> Mixture<C> {
         let step = blocks_per_task(self.row_cost());
         let task =
             |(task, outputs): (usize, &mut [Outputs<F>])| self.evaluate_blocks(rows, task * step, outputs);
-        let results: Vec<_> = outputs.par_chunks_mut(step).enumerate().map(task).collect();
-        results.into_iter().collect::<Result<()>>()?;
+        in_parallel(outputs.chunks_mut(step).enumerate(), task).into_iter().collect::<Result<()>>()?;
         Ok(Predictions {
             components,
             probabilities: DMatrix::from_vec(n, terms, probabilities),

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::Mixture;
 use crate::component::Sample;
 use crate::data::Rows;
+use crate::erased::in_parallel;
 use crate::error::{Error, Result};
 use crate::random::stream;
 
@@ -57,9 +58,8 @@ impl<C: Sample> Mixture<C> {
                 self.components[*component].sample(&mut random, row)
             })
         };
-        let tasks =
-            cells.par_chunks_mut(STREAM_ROWS * n_columns.max(1)).zip(components.par_chunks_mut(STREAM_ROWS));
-        tasks.enumerate().try_for_each(draw)?;
+        let tasks = cells.chunks_mut(STREAM_ROWS * n_columns.max(1)).zip(components.chunks_mut(STREAM_ROWS));
+        in_parallel(tasks.enumerate(), draw).into_iter().collect::<Result<()>>()?;
         Ok(Samples { cells, n_columns, components })
     }
 }

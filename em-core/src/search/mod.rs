@@ -17,8 +17,6 @@ mod starts;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use rayon::prelude::*;
-
 use self::moves::Pricer;
 pub(crate) use self::policy::STARTS;
 use self::policy::*;
@@ -26,6 +24,7 @@ pub(crate) use self::race::{NO_START, Pace, Race};
 pub(crate) use self::starts::Points;
 use self::starts::Seeding;
 use crate::driver::{Driver, Observer, Progress, Ranked, Run, Stage, Stop, released};
+use crate::erased::{in_parallel, sorted};
 use crate::error::Result;
 use crate::family::Family;
 use crate::mixture::Mixture;
@@ -142,7 +141,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
                 points.partition(kinds[index % kinds.len()], em.k, &mut stream(em.seed, index as u64));
             points.begin(race.driver, &groups)
         };
-        let runs = (self.starts..self.starts + count).into_par_iter().map(begin).collect();
+        let runs = in_parallel(self.starts..self.starts + count, begin);
         self.starts += count;
         race.enter(runs)
     }
@@ -175,7 +174,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
             // The caller's source may not bear two passes at once.
             for trials in moves.chunks(if sample.is_some() { TRIALS } else { 1 }) {
                 if !has_gained(race) {
-                    race.enter(trials.par_iter().map(|next| race.driver.begin(next.1.clone())).collect())?;
+                    race.enter(in_parallel(trials, |next| race.driver.begin(next.1.clone())))?;
                 }
             }
             failures = if has_gained(race) { 0.0 } else { failures + 1.0 };
@@ -217,16 +216,13 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
                 break;
             }
         }
-        if ends.is_empty() {
-            return Err(race.failure);
-        }
-        ends.sort_by(Ranked::order);
+        let mut ends = sorted(ends, Ranked::order).into_iter();
+        let mut best = ends.next().ok_or(race.failure)?;
         if self.interrupted {
-            ends[0].run.stop = Some(Stop::Interrupted);
+            best.run.stop = Some(Stop::Interrupted);
         }
-        ends.extend(waiting.into_iter().filter(|_| subsample.is_whole()));
-        ends[1..].sort_by(Ranked::order);
-        Ok(ends)
+        let others = ends.chain(waiting.into_iter().filter(|_| subsample.is_whole()));
+        Ok([best].into_iter().chain(sorted(others, Ranked::order)).collect())
     }
 
     /// Stages 3 and 4 from a mixture.

@@ -4,13 +4,12 @@
 //! By Jensen's inequality the whole mixture gains at least what such a fit does, and a round of them
 //! costs a few passes however many components there are.
 
-use rayon::prelude::*;
-
 use super::insertion::insert;
-use super::neighbours::{Neighbours, best};
+use super::neighbours::Neighbours;
 use super::policy::*;
 use super::starts::{Points, Seeding};
 use crate::driver::{Driver, Goal, Ranked};
+use crate::erased::{best, in_parallel};
 use crate::family::Family;
 use crate::mixture::Mixture;
 use crate::problem::Problem;
@@ -74,8 +73,8 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
 
     /// The most promising moves, best first: the gain that the small fits predict, and the moved mixture.
     pub fn moves(&self, significant: f64) -> Vec<(f64, Mixture<Fam::Component>)> {
-        let mergers = self.neighbours.pairs(self.points).into_par_iter().filter_map(|pair| self.merge(pair));
-        let mergers = best(mergers.collect(), PAIRED, |patch| patch.gain);
+        let mergers = in_parallel(self.neighbours.pairs(self.points), |pair| self.merge(pair));
+        let mergers = best(mergers.into_iter().flatten(), PAIRED, |patch| patch.gain);
         let additions = self.additions();
 
         let mut offers = Vec::new();
@@ -84,7 +83,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
                 additions.iter().filter(|added| !merger.overlaps(added)).map(|added| vec![merger, added]),
             );
         }
-        offers.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
+        let mut offers = best(offers, usize::MAX, |offer| promise(offer));
         let together = all_sure_gains(&offers, significant);
         if offers.first().is_some_and(|first| together.len() > first.len()) {
             offers.insert(0, together);
@@ -111,13 +110,13 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         if k > FEW {
             regions.extend(self.neighbours.crowds((CROWDED * k as f64).ceil() as usize, &self.points.data));
         }
-        let divisions = regions.par_iter().filter_map(|places| self.divide(places));
-        let insertions = (0..INSERTIONS).into_par_iter().filter_map(|attempt| {
+        let divisions = in_parallel(regions, |places| self.divide(&places)).into_iter().flatten();
+        let insertions = in_parallel(0..INSERTIONS, |attempt| {
             let random = &mut stream(self.seed, !(attempt as u64));
             insert(&self.local, self.points, &self.neighbours.densities, attempt, random)
         });
-        let insertion = best(insertions.collect(), 1, |patch| patch.gain);
-        best([insertion, divisions.collect()].concat(), PAIRED, |patch| patch.gain)
+        let insertion = best(insertions.into_iter().flatten(), 1, |patch| patch.gain);
+        best(insertion.into_iter().chain(divisions), PAIRED, |patch| patch.gain)
     }
 
     /// One component for the two at `places`.

@@ -4,6 +4,7 @@ use super::policy::CROWD;
 use super::starts::Points;
 use crate::component::MixtureComponent;
 use crate::data::Dataset;
+use crate::erased::best;
 use crate::mixture::Mixture;
 use crate::pass::Cutoff;
 
@@ -82,16 +83,9 @@ impl Neighbours {
     }
 }
 
-/// The `most` items whose `score` is highest, in order.
-pub(super) fn best<T>(mut items: Vec<T>, most: usize, score: impl Fn(&T) -> f64) -> Vec<T> {
-    items.sort_by(|a, b| score(b).total_cmp(&score(a)));
-    items.truncate(most);
-    items
-}
-
 /// The places of the `most` largest `values` that are above 0.
 fn largest(values: &[f64], most: usize) -> Vec<usize> {
-    best((0..values.len()).filter(|&at| values[at] > 0.0).collect(), most, |&at| values[at])
+    best((0..values.len()).filter(|&at| values[at] > 0.0), most, |&at| values[at])
 }
 
 /// w r (1 − r): how much of a member's row is shared.

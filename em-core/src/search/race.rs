@@ -1,9 +1,8 @@
 //! Runs that race each other on the same rows, and where they ended.
 
-use rayon::prelude::*;
-
 use super::policy::{KEPT, Policy};
 use crate::driver::{Driver, Goal, Observer, Ranked, Run, Stop};
+use crate::erased::in_parallel;
 use crate::error::{Degenerate, Error, Result};
 use crate::family::Family;
 
@@ -50,7 +49,7 @@ impl<'a, Fam: Family> Race<'a, Fam> {
         let climb = |run: Result<_>| Ok(driver.rank(driver.climb(run?, goal)?));
         while !runs.is_empty() {
             let mut field = Vec::new();
-            for outcome in runs.into_par_iter().map(climb).collect::<Vec<_>>() {
+            for outcome in in_parallel(runs, climb) {
                 field.extend(self.unless_failed(outcome)?);
             }
             let leader = field.iter().chain(self.leader()).min_by(|a, b| a.order(b));

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the bottom, as `docs/design.md` has them.
-const LAYERS: [&str; 20] = [
+const LAYERS: [&str; 21] = [
+    "erased",
     "error",
     "random",
     "simd",

@@ -29,16 +29,15 @@ impl MixtureComponent for LogRate {
         simd::map(out, rows.column(0), |_, x| x * F::of(self.0) - F::of(self.0.exp()));
     }
 
+    /// With a third of the information, the step is three times too long, and by itself never settles.
     fn accumulate<F: Real>(&self, rows: &Block<F>, weights: &[F], sums: &mut [f64]) {
-        let information = self.0.exp() * simd::sum(weights);
-        sums[0] += information;
-        sums[1] += information * (self.0 - 1.0) + simd::dot(weights, rows.column(0));
+        let expected = self.0.exp() * simd::sum(weights);
+        sums[0] += expected / 3.0;
+        sums[1] += expected / 3.0 * self.0 + simd::dot(weights, rows.column(0)) - expected;
     }
 
-    /// Three times Newton's step, which by itself never settles.
     fn reestimate(&self, _count: f64, sums: &[f64]) -> Result<Self, Degenerate> {
-        let next = self.0 + 3.0 * (sums[1] / sums[0] - self.0);
-        (sums[0] > 0.0).then_some(Self(next)).ok_or(Degenerate("there is no information"))
+        (sums[0] > 0.0).then_some(Self(sums[1] / sums[0])).ok_or(Degenerate("there is no information"))
     }
 }
 
