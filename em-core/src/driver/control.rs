@@ -73,7 +73,12 @@ impl<C: MixtureComponent> Control<C> {
 
     /// Whether the step from `at` to `next` is to be tried again, shorter.
     pub(super) fn rejects(&mut self, next: &Result<Point<C>>, at: &Point<C>) -> bool {
-        let loses = next.as_ref().is_ok_and(|next| next.objective < at.objective - at.rounding);
+        let slack = if self.accelerator.is_some() && self.trial.is_some() {
+            at.rounding
+        } else {
+            at.negligible_loss()
+        };
+        let loses = next.as_ref().is_ok_and(|next| next.objective < at.objective - slack);
         let fails = next.as_ref().is_err_and(|error| error.is_of_run());
         match &mut self.accelerator {
             Some(accelerator) if self.trial.is_some() && (loses || fails) => accelerator.retreat(),

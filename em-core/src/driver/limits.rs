@@ -13,13 +13,10 @@ const NEGLIGIBLE_EVENTS: f64 = 1e-2;
 /// A count is set free by raising it to this, so that a row with that event can join the component.
 const RELEASED_EVENTS: f64 = 1.0;
 
-/// What rounding those off may lose: a tenth of the finest default tolerance.
-const NEGLIGIBLE_LOSS: f64 = 1e-6;
-
 /// Takes the estimates of a converged run that are all but 0 or 1 there, unless that loses. Left where
 /// they stopped, they would decide the memberships of a row that no component allows.
 pub(super) fn round_off<Fam: Family>(driver: &Driver<Fam>, run: &mut Run<Fam::Component>) -> Result<()> {
-    let least = run.at.objective - NEGLIGIBLE_LOSS.max(run.at.rounding);
+    let least = run.at.objective - run.at.negligible_loss();
     if let Some(rounded) =
         edited(driver.problem, &run.at, |events| *events *= f64::from(*events >= NEGLIGIBLE_EVENTS))
         && let Some(next) = unless_failed(driver.e_step(rounded))?

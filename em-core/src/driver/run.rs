@@ -9,6 +9,9 @@ use crate::pass::Statistics;
 /// Plain steps before any extrapolation, so that a run settles into the basin of its start.
 const PLAIN_STEPS: usize = 3;
 
+/// A tenth of the finest default tolerance.
+const NEGLIGIBLE_LOSS: f64 = 1e-6;
+
 /// A mixture with its E-step.
 #[derive(Clone)]
 pub(crate) struct Point<C> {
@@ -17,6 +20,13 @@ pub(crate) struct Point<C> {
     pub objective: f64,
     /// The error with which the objective is known.
     pub rounding: f64,
+}
+
+impl<C> Point<C> {
+    /// A loss from here that is not worth another pass.
+    pub fn negligible_loss(&self) -> f64 {
+        self.rounding.max(NEGLIGIBLE_LOSS)
+    }
 }
 
 #[derive(Clone)]

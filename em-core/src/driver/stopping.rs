@@ -106,7 +106,8 @@ impl Goal {
     pub(super) fn reason_to_stop(&self, count: &Count, run: &Run<impl MixtureComponent>) -> Option<Stop> {
         match self.steps {
             Some(steps) => (count.iterations == steps).then_some(Stop::Steps),
-            None if run.outlook.is_within(self.tolerance) || run.control.is_stuck() => Some(Stop::Converged),
+            None if run.outlook.is_within(self.tolerance) => Some(Stop::Converged),
+            None if run.control.is_stuck() && self.tolerance > 0.0 => Some(Stop::Converged),
             None if count.has_settled => Some(Stop::ParametersSettled),
             None => (count.passes >= self.passes).then_some(Stop::PassLimit),
         }

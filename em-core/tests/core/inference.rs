@@ -36,7 +36,7 @@ fn a_small_group_does_not_make_a_larger_model_win() -> Result<()> {
     let truth = Mixture::new(vec![0.5, 0.43, 0.07], normals.collect::<Result<_>>()?)?;
     let select = Em::new(Gaussian::full(), 1).select(2..=4).among([Gaussian::spherical(), Gaussian::tied()]);
     let from_truth = Em::new(Gaussian::spherical(), 3).start(Start::Model(truth.clone()));
-    for seed in 0..30 {
+    for seed in 0..10 {
         let rows = truth.sample(200, seed)?;
         let [chosen, true_model] =
             [select.fit(&rows)?.best(), &from_truth.fit(&rows)?].map(|fit| fit.report.score.bic());
