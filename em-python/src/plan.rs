@@ -41,7 +41,7 @@ fn observer<'a>(
 }
 
 /// Settings bound to columns.
-#[pyclass(frozen, skip_from_py_object, module = "em_mixtures._core")]
+#[pyclass(frozen, module = "em_mixtures._core")]
 #[derive(Clone)]
 pub struct Plan(em_families::Plan);
 

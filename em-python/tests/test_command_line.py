@@ -72,7 +72,7 @@ def table(people: pd.DataFrame, tmp_path: Path) -> pd.DataFrame:
             em.MixedMixture(2, families={"hits": "binomial", "sex": "bernoulli"}, trials="tries"),
             "region,tries,hits,sex,height",
             {},
-            "-k 2 --column-family hits=binomial,sex=bernoulli --trials tries",
+            "-k 2 --column-family hits=binomial,sex=bernoulli,region=categorical --trials tries",
         ),
     ],
 )

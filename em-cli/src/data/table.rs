@@ -1,7 +1,6 @@
 //! The data of a fit: in memory if it fits, and otherwise read again at each pass.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::marker::PhantomData;
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use em_core::{Dataset, Pieces, Real, Source};
@@ -96,9 +95,6 @@ impl Table {
 
     /// What the driver runs its passes on, in precision `F`. `held` is what [`read`](Self::read) returned.
     pub fn source<F: Real>(&self, held: Vec<OwnedRows>) -> Result<Box<dyn Source<AnyComponent> + '_>> {
-        if self.is_streamed {
-            return Ok(Box::new(Streamed::<F>(self, PhantomData)));
-        }
         let (mut pieces, mut first, mut held) = (Vec::new(), 0, held.into_iter());
         while let Some(mut piece) = held.next() {
             while (piece.values.len() < PIECE_CELLS || piece.n_rows() < PIECE_ROWS)
@@ -109,7 +105,7 @@ impl Table {
             pieces.push(pack::<F>(&piece, first).map_err(|error| self.explain(error))?);
             first += piece.n_rows();
         }
-        Ok(Box::new(Held(pieces)))
+        Ok(Box::new(Packed(self, pieces)))
     }
 
     /// All rows that count, or about `most` of them taken at random.
@@ -174,22 +170,16 @@ fn pack<F: Real>(cells: &OwnedRows, first: usize) -> em_core::Result<Dataset<F>>
     Ok(piece.starting_at(first))
 }
 
-struct Held<F>(Vec<Dataset<F>>);
+/// The pieces of a table that are held, which are none if it is streamed.
+struct Packed<'a, F>(&'a Table, Vec<Dataset<F>>);
 
-impl<F: Real> Pieces for Held<F> {
+impl<F: Real> Pieces for Packed<'_, F> {
     type Real = F;
 
     fn for_each(&self, visit: &mut dyn FnMut(&Dataset<F>) -> em_core::Result<()>) -> em_core::Result<()> {
-        self.0.iter().try_for_each(visit)
-    }
-}
-
-struct Streamed<'a, F>(&'a Table, PhantomData<F>);
-
-impl<F: Real> Pieces for Streamed<'_, F> {
-    type Real = F;
-
-    fn for_each(&self, visit: &mut dyn FnMut(&Dataset<F>) -> em_core::Result<()>) -> em_core::Result<()> {
+        if !self.0.is_streamed {
+            return self.1.iter().try_for_each(visit);
+        }
         let scanned = self.0.scan(|first, chunk| {
             let piece = pack(&chunk.cells, first);
             drop(chunk);

@@ -26,6 +26,10 @@ class Rows(NamedTuple):
         return self._replace(cells=self.cells.astype(np.float64, copy=False))
 
 
+# Rows, or a function that puts the library's questions to their partitions.
+Source = Rows | Callable[[bytes], list[bytes]]
+
+
 def spelling(value: Any) -> str:
     """A value as a text file would hold it."""
     if is_missing(value):

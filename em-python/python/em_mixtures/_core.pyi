@@ -4,8 +4,7 @@ from typing import Any, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._columns import Rows
-from ._data import Source
+from ._columns import Rows, Source
 
 _Show: TypeAlias = Callable[[str, int, float], None] | None
 

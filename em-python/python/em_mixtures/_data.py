@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from . import _core
-from ._columns import Columns, Rows, learn, numbers
+from ._columns import Columns, Source, learn, numbers
+from ._fitted import Fitted
 from ._table import series_values
-
-# Rows, or a function that puts the library's questions to their partitions.
-Source = Rows | Callable[[bytes], list[bytes]]
 
 
 @dataclass(frozen=True)
@@ -26,11 +24,16 @@ class Data:
     """The labels as the user's own objects."""
 
 
-def learn_labels(columns: Columns, values: Iterable[Any]) -> tuple[_core.Schema, list[Any] | None]:
-    """The `schema` and `classes` of data with these labels."""
-    place = len(columns.row)
-    schema, levels = learn(columns.schema.labelled(None), {place: values})
-    return schema, levels[place] or None
+def learn_labels(
+    columns: Columns, like: Fitted | None, values: Callable[[], Iterable[Any]] | None
+) -> tuple[_core.Schema, list[Any] | None]:
+    """The `schema` and `classes` of data. Any labels are those of `like`, or else its `values`."""
+    if values is None:
+        return columns.schema, like.labels if like else None
+    if like and like.labels:
+        return columns.schema.labelled(like.model), like.labels
+    schema, levels = learn(columns.schema.labelled(None), {len(columns.row): values()})
+    return schema, levels[len(columns.row)] or None
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
@@ -48,8 +51,7 @@ def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     return np.require(weights, np.float64, ["C", "A"])
 
 
-def label_numbers(schema: _core.Schema, labels: Any) -> NDArray[np.int64]:
-    values = label_values(labels)
+def label_numbers(schema: _core.Schema, values: NDArray[Any]) -> NDArray[np.int64]:
     known = numbers(schema, len(schema.row()), values)
     if (known < 0).any():
         strange, own = values[known < 0].tolist()[0], schema.levels()[-1]
@@ -57,8 +59,9 @@ def label_numbers(schema: _core.Schema, labels: Any) -> NDArray[np.int64]:
     return np.nan_to_num(known, nan=-1).astype(np.int64)
 
 
-def label_values(labels: Any) -> NDArray[Any]:
+def label_values(labels: Any, counted: NDArray[np.bool_]) -> NDArray[Any]:
+    """The labels, with none for a row that is not `counted`."""
     values = series_values(labels)
-    if values.ndim != 1:
-        raise ValueError(f"labels has shape {values.shape}; give one label for each row")
-    return values
+    if values.shape != counted.shape:
+        raise ValueError(f"labels has shape {values.shape}; give one label for each of {len(counted)} rows")
+    return values if counted.all() else np.where(counted, values, np.array(None))

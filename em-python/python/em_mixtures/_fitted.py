@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from . import _core
-from ._columns import Columns, spelling
-from ._data import Source
+from ._columns import Columns, Source, spelling
 
 
 class FitNotice(UserWarning):
@@ -71,10 +70,6 @@ class Fitted:
         """The plan that starts from this model."""
         return _core.Plan(json.dumps(settings), self.columns.schema, self.model)
 
-    def labelled(self) -> _core.Schema:
-        """The columns with the model's labels."""
-        return self.columns.schema.labelled(self.model)
-
     def score(self, source: Source) -> dict[str, float]:
         score: dict[str, float] = json.loads(self.model.score(source))
         return score
@@ -83,10 +78,10 @@ class Fitted:
         """The library's account of a bootstrap, as a record for each parameter."""
 
         def record(j: int, of: dict[str, Any]) -> dict[str, Any]:
-            column, other = (*of["columns"], None, None)[:2]
-            if "level" in of and self.columns.families[column] == "categorical":
-                other = {spelling(own): own for own in self.columns.levels.get(column, ())}.get(of["level"])
-                other = int(of["level"]) if other is None else other
+            column, other = [*of["columns"], None, None][:2]
+            if column and self.columns.families[column] == "categorical":
+                levels = {spelling(own): own for own in self.columns.levels.get(column, ())}
+                other = levels.get(of["level"], of["level"]) if levels else int(of["level"])
             values = j, of["name"], column, other, of["value"], of["standard_error"], *of["interval"]
             keys = "component", "parameter", "column", "with", "value", "standard_error", "low", "high"
             return dict(zip(keys, values, strict=True))

@@ -230,7 +230,7 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _table(self, X: Any) -> Table:
         return Table(X, has_text=self._has_text, estimator=type(self).__name__)
 
-    def _learn_columns(self, table: Table, counted: Any) -> Columns:
+    def _learn_columns(self, table: Table, counted: NDArray[np.bool_]) -> Columns:
         if table.n_rows == 1:
             raise ValueError("1 sample is too few to fit; give a row for each observation")
         places = {name: place for place, name in enumerate(table.names or default_names(table.width))}
@@ -252,20 +252,13 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Reads `X` as the model `like` does, or else learns its columns and labels."""
         table = self._table(X)
         weights = row_weights(sample_weight, table.n_rows)
-        counted = slice(None) if weights is None else weights != 0
+        counted = np.ones(table.n_rows, bool) if weights is None else weights != 0
         columns = like.columns if like else self._learn_columns(table, counted)
         # In a new fit, the only unknown levels are those of rows of weight 0.
         cells = columns.encode(table, unknown_is_missing=self._unknown_is_missing() or not like)
-        schema, classes, numbers = columns.schema, like.labels if like else None, None
-        if labels is not None:
-            values = label_values(labels)
-            if weights is not None and len(values) == len(weights):
-                values = np.where(counted, values.astype(object), None)
-            if like and classes:
-                schema = like.labelled()
-            else:
-                schema, classes = learn_labels(columns, values.tolist())
-            numbers = label_numbers(schema, values)
+        values = None if labels is None else label_values(labels, counted)
+        schema, classes = learn_labels(columns, like, None if values is None else values.tolist)
+        numbers = None if values is None else label_numbers(schema, values)
         return Data(Rows(cells, weights, numbers, self._is_relative()), columns, schema, classes)
 
     def _is_relative(self) -> bool:

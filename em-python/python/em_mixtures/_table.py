@@ -84,7 +84,7 @@ class Table:
         is_number = all(hasattr(kind, "__float__") and kind is not np.str_ for kind in types)
         return "numbers" if is_number else "text"
 
-    def values(self, place: int, rows: Any, is_two_valued: bool) -> list[Any]:
+    def values(self, place: int, rows: NDArray[np.bool_], is_two_valued: bool) -> list[Any]:
         """The values of some `rows` of a column, each at least once. Bits are known without sorting them."""
         column = self.column(place)
         if column.dtype.kind not in "biuf":

@@ -49,11 +49,8 @@ def fit(
         others = [name for name in frame.columns if name not in (weights, labels)]
         names = others if columns is None else _checks.names("columns", columns)
         reader = Reader(names, learn_columns(mixture, counted, names), True)
-    schema, classes = reader.columns.schema, warm.labels if warm else None
-    if labels is not None and warm and classes:
-        schema = warm.labelled()
-    elif labels is not None:
-        schema, classes = learn_labels(reader.columns, *distinct(counted, [cell(frame, labels)]))
+    values = None if labels is None else lambda: distinct(counted, [cell(frame, labels)])[0]
+    schema, classes = learn_labels(reader.columns, warm, values)
     with packed(frame, reader, schema, weights, mixture._is_relative(), labels) as source:
         return estimator._fit(Data(source, reader.columns, schema, classes))
 

@@ -6,14 +6,15 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
 
+import numpy as np
 import pyarrow as pa
 from pyspark import StorageLevel, TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from .. import _core
-from .._columns import Rows
-from .._data import Source, label_numbers
+from .._columns import Rows, Source
+from .._data import label_numbers
 from ._frame import Reader, cell
 
 
@@ -43,7 +44,7 @@ def packed(
             return Rows(
                 reader.rows(cells).cells,
                 None if weights is None else weight.to_numpy(zero_copy_only=False),
-                None if labels is None else label_numbers(schema, label.to_pylist()),
+                None if labels is None else label_numbers(schema, np.array(label.to_pylist(), object)),
                 relative,
             )
         except ValueError as refusal:
