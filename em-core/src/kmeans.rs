@@ -5,11 +5,10 @@ use std::ops::Range;
 use rand::RngExt;
 
 use crate::data::parallel::reduce;
-use crate::data::{BLOCK_ROWS, Block, Dataset, Rows};
-use crate::error::{Error, Result, check_k};
+use crate::error::check_k;
 use crate::random::{Random, stream};
-use crate::simd::{self, Real, Select, Simd, SimdBase, SimdFloat, Vector, load, splat, store};
-use crate::{for_tiles, vectorized};
+use crate::simd::{self, Select, Simd, SimdBase, SimdFloat, Vector, load, splat, store};
+use crate::{BLOCK_ROWS, Block, Dataset, Error, Real, Result, Rows, for_tiles, vectorized};
 
 /// The multiply-adds that seeding may take.
 const SEEDING_WORK: usize = 1 << 30;

@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::component::{Marginal, MixtureComponent, Parameter, Place, Sample, check_rows};
-use crate::data::{Block, ColumnSummary, Summary};
-use crate::error::{Degenerate, Error, Result};
-use crate::family::{Family, Fixed, Flaw, Notice, Overview, Tally};
+use crate::component::check_rows;
 use crate::pass::Kernel;
 use crate::random::Random;
-use crate::simd::{self, Real, with_scratch};
+use crate::simd::{self, with_scratch};
+use crate::{
+    Block, ColumnSummary, Degenerate, Error, Family, Fixed, Flaw, Marginal, MixtureComponent, Notice,
+    Overview, Parameter, Place, Real, Result, Sample, Summary, Tally,
+};
 
 /// `first` on the leading columns and `second` on the rest, independent within a component.
 ///

@@ -5,9 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use nalgebra::DMatrix;
 
-use crate::error::{Error, Result, check_k, same_length};
-use crate::family::{Family, Fixed};
-use crate::mixture::Mixture;
+use crate::error::{check_k, same_length};
+use crate::{Error, Family, Fixed, Mixture, Result};
 
 /// A fit of `k` components of a family. The defaults search for the best regular maximum of the
 /// likelihood and converge to it; the same data and settings give the same bits.

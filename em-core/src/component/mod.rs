@@ -6,11 +6,9 @@ mod separate;
 pub use parameter::{Parameter, Place};
 pub use separate::{Dense, Separate, accumulate_sparse};
 
-use crate::data::Block;
-use crate::error::{Degenerate, Result};
-use crate::pass::{Kernel, Statistics};
+use crate::pass::Kernel;
 use crate::random::Random;
-use crate::simd::Real;
+use crate::{Block, Degenerate, Real, Result, Statistics};
 
 /// One fitted distribution: a density, weighted sufficient statistics, and an estimate from them.
 ///

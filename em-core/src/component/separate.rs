@@ -1,10 +1,10 @@
 //! The default kernel, which asks each component in turn.
 
 use super::MixtureComponent;
-use crate::data::{BLOCK_ROWS, Block, padded};
+use crate::data::padded;
 use crate::pass::{FEW_STATISTICS, Kernel};
-use crate::simd::{Real, Simd, SimdBase, SimdMask, Vector, with_scratch};
-use crate::vectorized;
+use crate::simd::{Simd, SimdBase, SimdMask, Vector, with_scratch};
+use crate::{BLOCK_ROWS, Block, Real, vectorized};
 
 /// The default [`Kernel`]: it asks each component in turn.
 pub struct Separate<'a, C> {

@@ -7,10 +7,8 @@
 use rand::RngExt;
 
 use super::{Kit, Verdict};
-use crate::component::Sample;
-use crate::family::Family;
-use crate::mixture::Mixture;
 use crate::random::{Random, stream};
+use crate::{Family, Mixture, Sample};
 
 /// Draws from each density, and those that q is made from.
 const DRAWS: usize = 10_000;

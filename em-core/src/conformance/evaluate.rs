@@ -1,11 +1,8 @@
 //! Running components on chosen rows and weights, with no driver in between.
 
 use super::Verdict;
-use crate::component::MixtureComponent;
-use crate::data::{BLOCK_ROWS, Block, Dataset, Rows};
-use crate::mixture::Samples;
 use crate::pass::Kernel;
-use crate::simd::Real;
+use crate::{BLOCK_ROWS, Block, Dataset, MixtureComponent, Real, Rows, Samples};
 
 /// The weight that a component, given first, has on a row.
 pub type Weights<'a> = &'a dyn Fn(usize, usize) -> f64;

@@ -4,13 +4,8 @@ use nalgebra::DMatrix;
 use rand::RngExt;
 
 use super::{Kit, Reload, Verdict};
-use crate::component::{MixtureComponent, Sample};
-use crate::data::{Dataset, Rows, Summary};
-use crate::error::Result;
-use crate::family::Family;
-use crate::mixture::{Mixture, Samples};
 use crate::random::stream;
-use crate::settings::{Em, Start};
+use crate::{Dataset, Em, Family, Mixture, MixtureComponent, Result, Rows, Sample, Samples, Start, Summary};
 
 /// The change in a log-likelihood of some hundred rows that rounding, or an iterative M-step that
 /// stops early, may explain.

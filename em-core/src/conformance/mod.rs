@@ -26,11 +26,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::sums::Bench;
-use crate::component::{MixtureComponent, Sample};
-use crate::data::BLOCK_ROWS;
-use crate::family::Family;
-use crate::mixture::{Mixture, Samples};
 use crate::random::stream;
+use crate::{BLOCK_ROWS, Family, Mixture, MixtureComponent, Sample, Samples};
 
 /// Nothing, or what was seen to go wrong.
 type Verdict<T = ()> = Result<T, Box<dyn std::error::Error>>;

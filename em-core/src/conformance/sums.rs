@@ -2,10 +2,7 @@
 
 use super::Verdict;
 use super::evaluate::{Evaluation, Weights, by_kernel, pick, plainly};
-use crate::component::MixtureComponent;
-use crate::data::BLOCK_ROWS;
-use crate::mixture::Samples;
-use crate::simd;
+use crate::{BLOCK_ROWS, MixtureComponent, Samples, simd};
 
 /// The relative differences that rounding may explain, in `f64` and in `f32`.
 const WIDE: f64 = 1e-9;

@@ -4,8 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::error::{Error, Result};
-use crate::simd::Real;
+use crate::{Error, Real, Result};
 
 /// The most rows in a [`Block`].
 pub const BLOCK_ROWS: usize = 256;

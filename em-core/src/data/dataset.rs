@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{BLOCK_ROWS, Block, Memo, Rows, padded};
-use crate::error::{Error, MAX_COMPONENTS, Result};
-use crate::simd::{Aligned, Real};
+use crate::simd::Aligned;
+use crate::{Error, MAX_COMPONENTS, Real, Result};
 
 /// The label of a row whose component is unknown.
 pub(crate) const UNLABELLED: u32 = u32::MAX;

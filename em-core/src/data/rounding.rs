@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Dataset, Summary};
-use crate::simd::Real;
+use crate::Real;
 
 /// A rounding is measured on so many cells, but on no fewer rows than it takes for neighbouring
 /// values to show, and on no more than sort in a millisecond.

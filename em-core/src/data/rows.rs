@@ -2,8 +2,8 @@
 
 use nalgebra::{Dim, IsContiguous, Matrix, RawStorage, Scalar};
 
-use crate::error::{Error, Result, same_length};
-use crate::simd::Real;
+use crate::error::same_length;
+use crate::{Error, Real, Result};
 
 /// The rows that are packed together. A block has a whole number of them.
 const TILE: usize = 8;

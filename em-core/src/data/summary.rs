@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Dataset;
 use super::rounding::{are_one, finer};
+use crate::Real;
 use crate::data::parallel::reduce;
 use crate::random::mix;
-use crate::simd::Real;
 
 /// The weighted moments and the range of one column's observed cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

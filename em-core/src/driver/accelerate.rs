@@ -8,10 +8,9 @@
 use std::collections::VecDeque;
 
 use super::run::Point;
-use crate::component::{MixtureComponent, rebase};
-use crate::mixture::Mixture;
-use crate::pass::Statistics;
+use crate::component::rebase;
 use crate::simd::{dot, map};
+use crate::{Mixture, MixtureComponent, Statistics};
 
 /// The pairs of steps and changes in the gradient that are remembered.
 const MEMORY: usize = 12;

@@ -4,12 +4,8 @@
 
 use super::accelerate::{Accelerator, Forecast};
 use super::run::Point;
-use crate::component::{MixtureComponent, rebase};
-use crate::error::Result;
-use crate::family::Family;
-use crate::mixture::Mixture;
-use crate::pass::Statistics;
-use crate::problem::Problem;
+use crate::component::rebase;
+use crate::{Family, Mixture, MixtureComponent, Problem, Result, Statistics};
 
 /// EM's own step is cut by this ratio while it loses, down to this length.
 const CUT: f64 = 0.25;

@@ -1,11 +1,8 @@
 //! Probabilities and rates of 0, which EM neither reaches nor leaves.
 
 use super::{Driver, Point, Run};
-use crate::component::MixtureComponent;
-use crate::error::{Result, unless_failed};
-use crate::family::Family;
-use crate::mixture::Mixture;
-use crate::problem::Problem;
+use crate::error::unless_failed;
+use crate::{Family, Mixture, MixtureComponent, Problem, Result};
 
 /// An expected number of events that counts as none. At a maximum, any other is about 1 or more.
 const NEGLIGIBLE_EVENTS: f64 = 1e-2;

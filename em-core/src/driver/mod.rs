@@ -23,12 +23,7 @@ use stopping::Count;
 pub(crate) use stopping::Goal;
 pub use stopping::Stop;
 
-use crate::data::Dataset;
-use crate::error::{Degenerate, Result};
-use crate::family::Family;
-use crate::mixture::Mixture;
-use crate::problem::Problem;
-use crate::source::Source;
+use crate::{Dataset, Degenerate, Family, Mixture, Problem, Result, Source};
 
 /// Runs EM for one problem on some rows.
 pub(crate) struct Driver<'a, Fam: Family> {

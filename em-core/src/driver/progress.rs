@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::mixture::Mixture;
+use crate::Mixture;
 
 /// Watches a fit on the caller's thread, and may stop it.
 pub type Observer<'a, C> = dyn FnMut(&Progress<C>) -> ControlFlow<()> + 'a;

@@ -3,8 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Driver, Run};
-use crate::data::Dataset;
-use crate::family::{Family, Flaw};
+use crate::{Dataset, Family, Flaw};
 
 /// A component with fewer observations than this has none.
 const NO_ROWS: f64 = 1e-3;

@@ -2,9 +2,7 @@
 
 use super::control::Control;
 use super::stopping::{Goal, Outlook, Stop};
-use crate::component::MixtureComponent;
-use crate::mixture::Mixture;
-use crate::pass::Statistics;
+use crate::{Mixture, MixtureComponent, Statistics};
 
 /// Plain steps before any extrapolation, so that a run settles into the basin of its start.
 const PLAIN_STEPS: usize = 3;

@@ -6,10 +6,7 @@ use serde::Serialize;
 
 use super::Run;
 use super::accelerate::Forecast;
-use crate::component::MixtureComponent;
-use crate::family::Family;
-use crate::mixture::Mixture;
-use crate::problem::Problem;
+use crate::{Family, Mixture, MixtureComponent, Problem};
 
 /// With p parameters, the maximised log-likelihood varies by about √(p/2) between samples. The default
 /// tolerance is this for each row and parameter, since a pass costs as much, but at least this, and at

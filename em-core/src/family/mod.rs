@@ -4,9 +4,7 @@ mod notice;
 
 pub use notice::{Flaw, Notice};
 
-use crate::component::{MixtureComponent, Parameter};
-use crate::data::{ColumnSummary, Summary};
-use crate::error::{Degenerate, Result};
+use crate::{ColumnSummary, Degenerate, MixtureComponent, Parameter, Result, Summary};
 
 /// The specification of a mixture's components: their kind, what they share, their prior.
 ///

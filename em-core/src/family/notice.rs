@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::component::Parameter;
+use crate::Parameter;
 
 /// The most names that a sentence lists.
 const LISTED: usize = 12;

@@ -4,17 +4,12 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use super::{Fit, Maximum, Report};
-use crate::component::{MixtureComponent, Parameter};
-use crate::data::Summary;
-use crate::driver::{Driver, Ranked, Run, Stop};
+use crate::driver::{Driver, Ranked, Run};
 use crate::erased::sorted;
-use crate::family::{Family, Notice};
 use crate::matching::pair_off;
-use crate::mixture::Mixture;
-use crate::pass::Statistics;
-use crate::problem::Problem;
-use crate::settings::Start;
-use crate::source::Score;
+use crate::{
+    Family, Mixture, MixtureComponent, Notice, Parameter, Problem, Score, Start, Statistics, Stop, Summary,
+};
 
 /// Two fits disagree if they put more than this share of the rows in different components.
 const DISAGREEMENT: f64 = 0.1;

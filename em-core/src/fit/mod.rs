@@ -10,15 +10,10 @@ pub(crate) use conclude::conclude;
 pub use online::{Online, OnlineState};
 pub use report::{Fit, Maximum, Report};
 
-use crate::data::{Dataset, Rows};
-use crate::driver::{Driver, Observer};
-use crate::error::{Error, Result};
-use crate::family::Family;
-use crate::problem::{Problem, summarize_and_sample};
+use crate::driver::Driver;
+use crate::problem::summarize_and_sample;
 use crate::search::Search;
-use crate::settings::{Em, Start};
-use crate::simd::Real;
-use crate::source::Source;
+use crate::{Dataset, Em, Error, Family, Observer, Problem, Real, Result, Rows, Source, Start};
 
 impl<Fam: Family> Em<Fam> {
     /// Fits the mixture to `rows`.

@@ -3,16 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fit;
-use crate::component::{MixtureComponent, rebase};
-use crate::data::{Dataset, LEAST_ROWS, Rows, Summary};
-use crate::error::Result;
-use crate::family::Family;
-use crate::mixture::Mixture;
-use crate::pass::Statistics;
-use crate::problem::{Problem, Subsample};
-use crate::settings::{Em, Start};
-use crate::simd::Real;
-use crate::source::Draw;
+use crate::component::rebase;
+use crate::data::LEAST_ROWS;
+use crate::problem::Subsample;
+use crate::{
+    Dataset, Draw, Em, Family, Mixture, MixtureComponent, Problem, Real, Result, Rows, Start, Statistics,
+    Summary,
+};
 
 /// How slowly old batches are forgotten. Above ½, the estimate converges (Cappé and Moulines 2009).
 const DECAY: f64 = 0.7;

@@ -2,12 +2,7 @@
 
 use serde::Serialize;
 
-use crate::data::Summary;
-use crate::driver::Stop;
-use crate::family::Notice;
-use crate::mixture::Mixture;
-use crate::pass::Statistics;
-use crate::source::Score;
+use crate::{Mixture, Notice, Score, Statistics, Stop, Summary};
 
 /// A fitted mixture and the account of how it was found.
 #[derive(Clone, Debug, PartialEq)]

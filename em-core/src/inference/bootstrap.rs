@@ -4,16 +4,12 @@ use rand::RngExt;
 use rand_distr::Binomial;
 use serde::Serialize;
 
-use crate::component::{MixtureComponent, Parameter};
-use crate::data::{Dataset, Rows, Summary};
 use crate::driver::{Driver, Goal, Ranked};
-use crate::error::Result;
-use crate::family::{Family, Fixed};
 use crate::matching::pair_off;
-use crate::mixture::Mixture;
 use crate::random::{Random, stream};
-use crate::settings::{Em, Start};
-use crate::simd::Real;
+use crate::{
+    Dataset, Em, Family, Fixed, Mixture, MixtureComponent, Parameter, Real, Result, Rows, Start, Summary,
+};
 
 /// The spread of a fit's parameters over resamples of its rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]

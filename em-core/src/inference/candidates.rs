@@ -5,18 +5,14 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::Candidate;
-use crate::data::Summary;
-use crate::driver::{Driver, Goal, Observer, Ranked, Stop};
+use crate::driver::{Driver, Goal, Ranked};
 use crate::erased::{best, in_parallel, sorted};
-use crate::error::{Result, unless_failed};
-use crate::family::Family;
-use crate::fit::{Fit, conclude, solve};
-use crate::mixture::Mixture;
-use crate::problem::{Problem, Subsample};
+use crate::error::unless_failed;
+use crate::fit::{conclude, solve};
+use crate::problem::Subsample;
 use crate::random::stream;
 use crate::search::{NO_START, Pace, Points, Race, STARTS};
-use crate::settings::Em;
-use crate::source::Source;
+use crate::{Em, Family, Fit, Mixture, Observer, Problem, Result, Source, Stop, Summary};
 
 /// The starts that the candidates of one k share: k-means, plain and decorrelated.
 const FRESH_STARTS: usize = 2;

@@ -10,9 +10,7 @@ pub use ratio_test::RatioTest;
 pub use select::{Candidate, Select, Selection};
 
 use crate::erased::in_parallel;
-use crate::error::{Degenerate, Error, Result};
-use crate::family::Family;
-use crate::settings::Em;
+use crate::{Degenerate, Em, Error, Family, Result};
 
 impl<Fam: Family> Em<Fam> {
     /// The results of so many numbered replicates, less those that fail.

@@ -2,15 +2,8 @@
 
 use serde::Serialize;
 
-use crate::component::Sample;
-use crate::data::{Dataset, Rows};
-use crate::error::{Error, Result};
-use crate::family::Family;
-use crate::mixture::Mixture;
 use crate::random::subseed;
-use crate::settings::{Em, Start};
-use crate::simd::Real;
-use crate::source::Source;
+use crate::{Dataset, Em, Error, Family, Mixture, Real, Result, Rows, Sample, Source, Start};
 
 /// A test of k components against k + 1.
 #[derive(Clone, Debug, PartialEq, Serialize)]

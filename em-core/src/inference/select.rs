@@ -6,16 +6,13 @@
 use std::ops::ControlFlow;
 
 use super::candidates::{Entry, entries, restore_nesting, screen};
-use crate::data::{Dataset, Rows};
-use crate::driver::{Observer, Progress, Stage, Stop};
 use crate::erased::{in_parallel, sorted};
-use crate::error::{Error, Result, check_k};
-use crate::family::{Family, Notice};
-use crate::fit::Fit;
+use crate::error::check_k;
 use crate::problem::{Subsample, summarize_and_sample};
-use crate::settings::{Em, Start};
-use crate::simd::Real;
-use crate::source::{Criterion, Source};
+use crate::{
+    Criterion, Dataset, Em, Error, Family, Fit, Notice, Observer, Progress, Real, Result, Rows, Source,
+    Stage, Start, Stop,
+};
 
 /// A criterion within this of the best is a near tie: the data barely tells the two apart.
 const NEAR_TIE: f64 = 2.0;

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::data::{BLOCK_ROWS, Block};
-use crate::simd::Real;
+use crate::{BLOCK_ROWS, Block, Real};
 
 /// Groups whose tables stay in the first-level cache while the rows go by.
 pub const BATCH: usize = 4;

@@ -6,10 +6,9 @@
 use super::LevelTable;
 use super::codes::{Codes, Packing, SHORT};
 use super::panel::{Panel, Scale, WIDEST, to_columns, to_lines, with_width};
-use crate::data::{BLOCK_ROWS, Block};
-use crate::error::Result;
 use crate::pass::{Kernel, Stretch};
-use crate::simd::{Real, with_scratch};
+use crate::simd::with_scratch;
+use crate::{BLOCK_ROWS, Block, Real, Result};
 
 /// The blocks that share one trip through tables too large for the cache.
 const CONVOY: usize = 16;

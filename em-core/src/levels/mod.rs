@@ -6,9 +6,8 @@ mod panel;
 
 use std::sync::Arc;
 
-use crate::data::Block;
 use crate::pass::Kernel;
-use crate::simd::Real;
+use crate::{Block, Real};
 
 /// ln of a probability of 0. It is finite, so a row that no component allows still has memberships.
 const LOG_ZERO: f64 = -708.0;

@@ -5,9 +5,8 @@ use std::cell::Cell;
 
 use super::LevelTable;
 use super::codes::{BATCH, Codes, Packing};
-use crate::data::BLOCK_ROWS;
-use crate::simd::{Real, Scratch};
-use crate::vectorized;
+use crate::simd::Scratch;
+use crate::{BLOCK_ROWS, Real, vectorized};
 
 /// The most components in a panel.
 pub const WIDEST: usize = 16;

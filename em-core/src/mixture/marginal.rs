@@ -3,10 +3,7 @@
 use rayon::prelude::*;
 
 use super::Mixture;
-use crate::component::Marginal;
-use crate::data::Rows;
-use crate::error::{Error, Result};
-use crate::simd::Real;
+use crate::{Error, Marginal, Real, Result, Rows};
 
 impl<C: Marginal> Mixture<C> {
     /// The distribution of `columns`, which must be ascending.

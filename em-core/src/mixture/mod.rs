@@ -9,12 +9,10 @@ use serde::{Deserialize, Serialize};
 pub use predict::Predictions;
 pub use sample::Samples;
 
-use crate::component::MixtureComponent;
-use crate::data::Dataset;
 use crate::data::parallel::reduce;
-use crate::error::{Error, Result, check_k, same_length};
-use crate::pass::{Economy, Statistics, Stretch};
-use crate::simd::Real;
+use crate::error::{check_k, same_length};
+use crate::pass::{Economy, Stretch};
+use crate::{Dataset, Error, MixtureComponent, Real, Result, Statistics};
 
 /// The density p(x) = Σⱼ πⱼ fⱼ(x), with an optional constant term for outliers.
 ///

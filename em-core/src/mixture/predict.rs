@@ -5,14 +5,13 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 
 use super::Mixture;
-use crate::component::{MixtureComponent, check_rows};
+use crate::component::check_rows;
 use crate::data::parallel::blocks_per_task;
-use crate::data::{BLOCK_ROWS, Block, Dataset, Memo, Rows, padded};
+use crate::data::{Memo, padded};
 use crate::erased::in_parallel;
-use crate::error::{Error, Result};
-use crate::pass::{Cutoff, Posterior};
-use crate::simd::{self, Real, with_scratch};
-use crate::vectorized;
+use crate::pass::Posterior;
+use crate::simd::{self, with_scratch};
+use crate::{BLOCK_ROWS, Block, Cutoff, Dataset, Error, MixtureComponent, Real, Result, Rows, vectorized};
 
 /// Everything that a mixture says about each row.
 #[derive(Clone, Debug, PartialEq)]

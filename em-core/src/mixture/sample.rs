@@ -5,11 +5,9 @@ use rand_distr::weighted::WeightedAliasIndex;
 use rayon::prelude::*;
 
 use super::Mixture;
-use crate::component::Sample;
-use crate::data::Rows;
 use crate::erased::in_parallel;
-use crate::error::{Error, Result};
 use crate::random::stream;
+use crate::{Error, Result, Rows, Sample};
 
 /// Rows that one random stream draws.
 const STREAM_ROWS: usize = 4096;

@@ -1,9 +1,7 @@
 //! What a pass asks of the components.
 
 use super::Stretch;
-use crate::data::Block;
-use crate::error::Result;
-use crate::simd::Real;
+use crate::{Block, Real, Result};
 
 /// Under this many sums, gathering a component's rows costs more than it saves.
 pub(crate) const FEW_STATISTICS: usize = 12;

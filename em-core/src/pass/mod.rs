@@ -12,7 +12,7 @@ pub(crate) use posterior::Posterior;
 pub use statistics::Statistics;
 pub use stretch::{Pair, Stretch};
 
-use crate::simd::Real;
+use crate::Real;
 
 /// How small a responsibility may be left out of a pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,9 @@
 //! Bayes' rule on one block, in log space: rⱼ = exp(ln πⱼ + ln fⱼ − base) / total.
 
 use super::{Cutoff, Kernel};
-use crate::data::{BLOCK_ROWS, Block, UNLABELLED};
-use crate::simd::{Real, Select, Simd, SimdBase, SimdMask, Vector, load, math, splat, store};
-use crate::{for_tiles, vectorized};
+use crate::data::UNLABELLED;
+use crate::simd::{Select, Simd, SimdBase, SimdMask, Vector, load, math, splat, store};
+use crate::{BLOCK_ROWS, Block, Real, for_tiles, vectorized};
 
 /// The terms of a mixture on one block: the components, then any noise.
 pub(crate) struct Posterior<'a, F> {

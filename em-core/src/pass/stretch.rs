@@ -5,10 +5,8 @@ use std::ops::Range;
 
 use super::totals::{invert, log_sum, reach, sum};
 use super::{Cutoff, Economy, FEW_STATISTICS, Kernel, Posterior, Statistics};
-use crate::data::{BLOCK_ROWS, Block, Dataset};
-use crate::error::{Error, Result};
-use crate::simd::{self, Real, with_scratch};
-use crate::vectorized;
+use crate::simd::{self, with_scratch};
+use crate::{BLOCK_ROWS, Block, Dataset, Error, Real, Result, vectorized};
 
 /// The blocks that [`Kernel::expect`] must get through. Each way of weighing applies Bayes' rule
 /// to the next block, adds its log-likelihood and counts to the pass, and moves on.

@@ -2,8 +2,8 @@
 
 use std::f64::consts::LN_2;
 
-use crate::simd::{self, Real, Simd, SimdBase, Vector, load, math, splat, store, with_scratch};
-use crate::{for_tiles, vectorized};
+use crate::simd::{self, Simd, SimdBase, Vector, load, math, splat, store, with_scratch};
+use crate::{Real, for_tiles, vectorized};
 
 /// The largest |ln total| at which a product of four totals stays in range.
 pub fn reach<F: Real>() -> F {

@@ -1,12 +1,8 @@
 //! The mixing weights: a part of the model whose sums are the counts, with an M-step of its own.
 
-use crate::component::MixtureComponent;
-use crate::data::Summary;
-use crate::error::Result;
-use crate::family::{Family, Fixed};
-use crate::mixture::{Mixture, Noise, check_volume};
-use crate::settings::{Em, Start, Volume};
+use crate::mixture::check_volume;
 use crate::source::refuse_noise_with_missing;
+use crate::{Em, Family, Fixed, Mixture, MixtureComponent, Noise, Result, Start, Summary, Volume};
 
 /// The share of the rows that a noise term starts with.
 const FIRST_NOISE_WEIGHT: f64 = 0.05;

@@ -9,15 +9,11 @@ use mixing::Mixing;
 use nalgebra::DMatrix;
 pub(crate) use subsample::{Subsample, summarize_and_sample};
 
-use crate::component::MixtureComponent;
-use crate::data::{Dataset, Summary};
-use crate::error::{Degenerate, Error, Result, same_length};
-use crate::family::{Family, Fixed, Notice, Overview, Tally};
-use crate::mixture::Mixture;
-use crate::pass::{Cutoff, Statistics};
-use crate::settings::{Em, Start};
-use crate::simd::Real;
-use crate::source::Source;
+use crate::error::same_length;
+use crate::{
+    Cutoff, Dataset, Degenerate, Em, Error, Family, Fixed, Mixture, MixtureComponent, Notice, Overview, Real,
+    Result, Source, Start, Statistics, Summary, Tally,
+};
 
 /// A fit's settings, checked against the data, with its family adapted to it.
 /// With [`Mixture::expect`] it lets you take EM's steps by hand.

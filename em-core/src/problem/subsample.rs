@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::component::MixtureComponent;
-use crate::data::{Dataset, Summary};
-use crate::error::{Error, Result};
-use crate::family::Family;
-use crate::settings::{Em, Start};
-use crate::source::{Draw, Source};
+use crate::{Dataset, Draw, Em, Error, Family, MixtureComponent, Result, Source, Start, Summary};
 
 /// The least rows of the sample: enough to notice a group of one row in a few hundred.
 const SAMPLE_ROWS: f64 = 4096.0;

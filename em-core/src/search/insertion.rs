@@ -8,14 +8,8 @@ use rand::RngExt;
 use super::moves::Patch;
 use super::policy::{LOCAL_STEPS, SEED_ROWS, SEED_SHARE};
 use super::starts::{PSEUDO_ROWS, Points, lowest};
-use crate::component::MixtureComponent;
-use crate::data::{BLOCK_ROWS, Dataset};
-use crate::family::Family;
-use crate::mixture::Mixture;
-use crate::pass::{Cutoff, Statistics};
-use crate::problem::Problem;
 use crate::random::Random;
-use crate::simd;
+use crate::{BLOCK_ROWS, Cutoff, Dataset, Family, Mixture, MixtureComponent, Problem, Statistics, simd};
 
 /// Grows a component from a few rows, whose log-densities under the mixture are `densities`. Those
 /// of even `attempt`s are the worst explained, and the others are the nearest to a badly explained one.

@@ -23,15 +23,10 @@ use self::policy::*;
 pub(crate) use self::race::{NO_START, Pace, Race};
 pub(crate) use self::starts::Points;
 use self::starts::Seeding;
-use crate::driver::{Driver, Observer, Progress, Ranked, Run, Stage, Stop, released};
+use crate::driver::{Driver, Ranked, Run, released};
 use crate::erased::{in_parallel, sorted};
-use crate::error::Result;
-use crate::family::Family;
-use crate::mixture::Mixture;
-use crate::problem::Problem;
 use crate::random::{stream, subseed};
-use crate::settings::Start;
-use crate::source::Draw;
+use crate::{Draw, Family, Mixture, Observer, Problem, Progress, Result, Stage, Start, Stop};
 
 pub(crate) struct Search<'a, 'o, Fam: Family> {
     problem: &'a Problem<Fam>,

@@ -10,10 +10,8 @@ use super::policy::*;
 use super::starts::{Points, Seeding};
 use crate::driver::{Driver, Goal, Ranked};
 use crate::erased::{best, in_parallel};
-use crate::family::Family;
-use crate::mixture::Mixture;
-use crate::problem::Problem;
 use crate::random::{stream, subseed};
+use crate::{Family, Mixture, Problem};
 
 /// Other components, one fewer or one more, for the rows of those at some places.
 #[derive(Clone)]

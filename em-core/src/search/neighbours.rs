@@ -2,11 +2,8 @@
 
 use super::policy::CROWD;
 use super::starts::Points;
-use crate::component::MixtureComponent;
-use crate::data::Dataset;
 use crate::erased::best;
-use crate::mixture::Mixture;
-use crate::pass::Cutoff;
+use crate::{Cutoff, Dataset, Mixture, MixtureComponent};
 
 /// The least responsibility with which a row counts as a component's.
 const LEAST_SHARE: f64 = 0.02;

@@ -2,10 +2,7 @@
 
 use super::race::Pace;
 use super::starts::Seeding::{self, KMeans, RandomRows, Shuffled, Whitened};
-use crate::component::MixtureComponent;
-use crate::family::Family;
-use crate::problem::Problem;
-use crate::settings::Em;
+use crate::{Em, Family, MixtureComponent, Problem};
 
 // The second sample.
 

@@ -1,10 +1,9 @@
 //! Runs that race each other on the same rows, and where they ended.
 
 use super::policy::{KEPT, Policy};
-use crate::driver::{Driver, Goal, Observer, Ranked, Run, Stop};
+use crate::driver::{Driver, Goal, Ranked, Run};
 use crate::erased::in_parallel;
-use crate::error::{Degenerate, Error, Result};
-use crate::family::Family;
+use crate::{Degenerate, Error, Family, Observer, Result, Stop};
 
 pub const NO_START: Degenerate = Degenerate("no start gave a mixture");
 

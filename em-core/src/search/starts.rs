@@ -3,18 +3,11 @@
 use nalgebra::DMatrix;
 use rand::RngExt;
 
-use crate::data::{Dataset, Rows};
 use crate::driver::{Driver, Run};
-use crate::error::Result;
-use crate::family::Family;
 use crate::kmeans::{distances_to, lloyd, random_centres, spread_centres};
 use crate::matching::pair_off;
-use crate::mixture::Mixture;
-use crate::pass::Cutoff;
-use crate::problem::Problem;
 use crate::random::Random;
-use crate::simd::Real;
-use crate::source::Source;
+use crate::{Cutoff, Dataset, Family, Mixture, Problem, Real, Result, Rows, Source};
 
 /// A way to partition the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

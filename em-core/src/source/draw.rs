@@ -5,13 +5,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Source;
-use crate::component::MixtureComponent;
 use crate::data::parallel::reduce;
-use crate::data::{Dataset, Rows};
-use crate::error::Result;
-use crate::mixture::Mixture;
 use crate::random::uniform;
-use crate::simd::Real;
+use crate::{Dataset, Mixture, MixtureComponent, Real, Result, Rows};
 
 /// A rule for taking a sample. Each row is taken by a chance of its own, which depends on its
 /// number and not on the pieces, so a sorted file gives a fair sample.

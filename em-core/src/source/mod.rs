@@ -9,13 +9,10 @@ pub use draw::{Draw, Drawn};
 pub(crate) use score::refuse_noise_with_missing;
 pub use score::{Bound, Criterion, Score};
 
-use crate::component::{MixtureComponent, check_rows};
+use crate::component::check_rows;
 use crate::data::parallel::reduce;
-use crate::data::{Dataset, Summary};
-use crate::error::{Error, Result};
-use crate::mixture::Mixture;
-use crate::pass::{Cutoff, Economy, Statistics};
-use crate::simd::Real;
+use crate::pass::Economy;
+use crate::{Cutoff, Dataset, Error, Mixture, MixtureComponent, Real, Result, Statistics, Summary};
 
 /// Data that mixtures of `C` can be fitted to, wherever it lies.
 ///

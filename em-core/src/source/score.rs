@@ -3,12 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Source;
-use crate::component::MixtureComponent;
-use crate::data::{Dataset, Rows, Summary};
-use crate::error::{Error, Result, same_length};
-use crate::mixture::Mixture;
-use crate::pass::{Cutoff, Statistics};
-use crate::simd::Real;
+use crate::error::same_length;
+use crate::{Cutoff, Dataset, Error, Mixture, MixtureComponent, Real, Result, Rows, Statistics, Summary};
 
 /// A way to weigh fit against size. Lower is better for all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

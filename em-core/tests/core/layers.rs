@@ -28,9 +28,6 @@ const LAYERS: [&str; 21] = [
     "inference",
 ];
 
-/// The macros of `simd`, which lie at the crate's root.
-const MACROS: [&str; 2] = ["vectorized", "for_tiles"];
-
 fn files(path: PathBuf) -> Vec<PathBuf> {
     match fs::read_dir(&path) {
         Ok(entries) => entries.flat_map(|entry| files(entry.unwrap().path())).collect(),
@@ -38,25 +35,39 @@ fn files(path: PathBuf) -> Vec<PathBuf> {
     }
 }
 
+/// The names that each mention of `prefix` in the code of `file` reaches: the next, or all in braces.
+fn names_after(prefix: &str, file: &Path) -> Vec<Vec<String>> {
+    let text = fs::read_to_string(file).unwrap();
+    let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+    let names = |rest: &str| {
+        let words = rest.split(';').next().unwrap().split(|c: char| !c.is_alphanumeric() && c != '_');
+        words
+            .filter(|word| !word.is_empty())
+            .map(String::from)
+            .take(if prefix == "crate::" && !rest.starts_with('{') { 1 } else { usize::MAX })
+            .collect()
+    };
+    code.split(prefix).skip(1).map(names).collect()
+}
+
 #[test]
 fn each_module_uses_only_those_below_it() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    // Each begins with a module, and has the names that the crate's root takes from it.
+    let mut exports = names_after("pub use ", &root.join("lib.rs"));
+    exports.push(["simd", "vectorized", "for_tiles"].map(String::from).into());
+    let height = |name: &str| {
+        let export = exports.iter().find(|names| names.iter().any(|own| own == name));
+        let module = export.map_or(name, |names| &names[0]);
+        LAYERS.iter().position(|&layer| layer == module).unwrap_or_else(|| panic!("{name} has no layer"))
+    };
     for file in files(root.clone()) {
         let module = file.strip_prefix(&root).unwrap().iter().next().unwrap().to_str().unwrap();
         let module = module.trim_end_matches(".rs");
-        if ["lib", "conformance"].contains(&module) {
-            continue;
-        }
-        let height = LAYERS.iter().position(|&layer| layer == module).expect("every module has a layer");
-        let text = fs::read_to_string(&file).unwrap();
-        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-        for path in code.flat_map(|line| line.split("crate::").skip(1)) {
-            let mut words =
-                path.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-            let used: Vec<&str> =
-                if path.starts_with('{') { words.collect() } else { Vec::from_iter(words.next()) };
-            let is_below = |name: &&str| LAYERS[..=height].contains(name) || MACROS.contains(name);
-            assert!(!used.is_empty() && used.iter().all(is_below), "{} uses crate::{path}", file.display());
+        if !["lib", "conformance"].contains(&module) {
+            for name in names_after("crate::", &file).concat() {
+                assert!(height(&name) <= height(module), "{} uses {name}", file.display());
+            }
         }
     }
 }
