@@ -8,7 +8,7 @@ use em_core::{BLOCK_ROWS, Dataset, Rows, Statistics, Summary};
 use em_families::{Cells, Model, Schema};
 use em_table::{Dialect, Row, Writer, is_missing};
 
-use crate::args::{self, Saved};
+use crate::args::{self, Saved, refused};
 use crate::data::{Chunk, Input, expand, find, read};
 use crate::{model_file, output, report};
 
@@ -25,7 +25,7 @@ impl Saved {
 
 /// The result of a library call on a chunk's rows from `first` on, with any error placed in the file.
 fn placed<T>(result: em_core::Result<T>, schema: &Schema, chunk: &Chunk, first: usize) -> Result<T> {
-    result.map_err(|error| chunk.blame(&schema.explain(&error), first))
+    result.map_err(|error| refused(&schema.explain(&error), |row| chunk.place(first + row)))
 }
 
 /// A chunk's rows in parts, each with its first row, so that a large k takes no more memory.

@@ -213,6 +213,12 @@ impl Column {
             .then(|| format!("in column {}, these count as missing: {marks}", quoted(&self.name)))
     }
 
+    pub(crate) fn no_labels(&self) -> Option<String> {
+        let is_empty = self.role == Role::Labels && self.levels()?.is_empty();
+        is_empty
+            .then(|| format!("column {} has no label, so no row's component is known", quoted(&self.name)))
+    }
+
     pub(crate) fn refuse(&self, problem: impl Into<String>) -> Refusal {
         Refusal::Column { column: self.name.clone(), problem: problem.into() }
     }

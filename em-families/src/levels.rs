@@ -29,7 +29,8 @@ pub(crate) enum Key {
 impl Key {
     pub fn of(text: &str) -> Self {
         let word = fold(text);
-        let Some(value) = number(&word).filter(|value| value.abs() < LARGEST_NUMBER) else {
+        let Some(value) = number(&word.replace('−', "-")).filter(|value| value.abs() < LARGEST_NUMBER)
+        else {
             return Self::Word(word);
         };
         let size = value.abs().to_bits().cast_signed();
@@ -38,12 +39,14 @@ impl Key {
 }
 
 fn number(word: &str) -> Option<f64> {
+    let may_be_thousands = |(whole, rest): (&str, &str)| {
+        rest.len() == 3 && matches!(whole.trim_start_matches(['-', '+']).parse(), Ok(1..=999_u32))
+    };
     match word {
         "false" => Some(0.0),
         "true" => Some(1.0),
-        // This comma may separate thousands.
-        _ if word.rsplit_once(',').is_some_and(|(_, digits)| digits.len() == 3) => None,
-        _ => word.replace(',', ".").replace('−', "-").parse().ok(),
+        _ if word.split_once(',').is_some_and(may_be_thousands) => None,
+        _ => word.replace(',', ".").parse().ok(),
     }
 }
 
@@ -72,7 +75,7 @@ impl Levels {
     /// The number of the level that `text` spells. A level's own name always finds it, even if it is a
     /// missing mark or a spelling of another.
     pub fn find(&self, text: &str) -> Option<usize> {
-        self.by_name.get(trim(text)).or_else(|| self.by_key.get(&Key::of(text))).copied()
+        self.by_name.get(&fold(text)).or_else(|| self.by_key.get(&Key::of(text))).copied()
     }
 
     /// The number of a level, which is added if it is new. `None` for a missing cell.
@@ -85,7 +88,7 @@ impl Levels {
         // No cell spells an empty name, such as that of a spare component.
         if !name.is_empty() {
             self.by_key.entry(Key::of(&name)).or_insert(number);
-            self.by_name.insert(name.clone(), number);
+            self.by_name.entry(fold(&name)).or_insert(number);
         }
         self.names.push(name);
         number

@@ -131,7 +131,7 @@ impl Schema {
     pub(crate) fn notices(&self) -> impl Iterator<Item = String> {
         self.columns
             .iter()
-            .flat_map(|column| [column.unseen(), column.look_alikes(), column.marks()])
+            .flat_map(|column| [column.unseen(), column.look_alikes(), column.marks(), column.no_labels()])
             .flatten()
     }
 

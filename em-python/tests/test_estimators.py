@@ -190,3 +190,12 @@ def test_relative_weights_count_the_rows() -> None:
         mixture = em.PoissonMixture(relative_weights=relative).fit(counts, sample_weight=own)
         assert_allclose(mixture.bic(counts, own), np.log(4) - 2 * log_likelihood)
     assert em.PoissonMixture().fit(counts, sample_weight=weights).report_["score"]["n"] == 100
+
+
+@pytest.mark.filterwarnings("error")
+def test_two_values_and_unknown_labels_come_back_as_they_were_given() -> None:
+    for low, high in (0, 1), (0, 0.5), (1, 2), ("false", "true"):
+        rows = np.array([[low], [high], [high], [high]])
+        fit = em.BernoulliMixture(random_state=0).fit(rows, labels=[7, 7, -1, -1])
+        assert_allclose(fit.probabilities_, 0.75)
+        assert set(fit.sample(50)[0].ravel()) == {low, high}

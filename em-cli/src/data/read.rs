@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use em_core::Rows;
-use em_families::{Column, Refusal, Role, Schema};
+use em_families::{Column, Role, Schema};
 use em_table::{Batch, Reader, Selection, quoted};
 
 use super::Input;
@@ -71,11 +71,6 @@ impl Chunk<'_> {
     /// The file and line of a row.
     pub fn place(&self, row: usize) -> String {
         format!("{}: {}", self.input, self.batch.place(row))
-    }
-
-    /// A refusal that counts the rows from this chunk's `first`.
-    pub fn blame(&self, refusal: &Refusal, first: usize) -> Error {
-        refused(refusal, |row| self.place(first + row))
     }
 }
 
@@ -167,7 +162,8 @@ fn spell(cells: &mut [f64]) -> Vec<String> {
     let mut values: Vec<f64> = Vec::new();
     for cell in cells.iter_mut().filter(|cell| !cell.is_nan()) {
         if values.len() < MOST_VALUES && !values.contains(cell) {
-            values.push(*cell);
+            // Adding 0 turns −0 into 0.
+            values.push(*cell + 0.0);
         }
         *cell = values.iter().position(|value| value == cell).map_or(f64::NAN, |place| place as f64);
     }

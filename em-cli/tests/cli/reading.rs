@@ -52,6 +52,17 @@ fn levels_and_labels_are_sorted() {
 }
 
 #[test]
+fn labels_that_are_unknown_get_a_notice() {
+    let desk = Desk::new().with("a.csv", "x,some,none,signs\n1,0,,1\n2,0,,1\n8,-1,,-1\n9,2,,-1\n");
+    let fit = |labels: &str| format!("fit a.csv -k 2 --family poisson --columns x --labels {labels}");
+    let report = desk.json(&fit("some"));
+    assert_eq!(report["model"]["labels"], json!(["0", "2"]));
+    assert!(report["notices"].to_string().contains("count as missing: '-1'"));
+    assert!(desk.json(&fit("none"))["notices"].to_string().contains("'none' has no label"));
+    desk.refuses(&fit("signs"), "-1 may be unknown or a class");
+}
+
+#[test]
 fn a_row_of_weight_zero_is_ignored_whatever_it_holds() {
     let desk = Desk::new().with("a.csv", "x,a,b,n\n1,yes,0,3\noops,maybe,7,0\n5,no,1,1\n2,no,1,0\n");
     let report = desk.json("fit a.csv -k 1 --weights n --column-family b=bernoulli");

@@ -67,8 +67,8 @@ impl<C: MixtureComponent> Control<C> {
         Some((statistics, mixture))
     }
 
-    /// Whether the step from `at` to `next` is to be tried again, shorter.
-    pub(super) fn rejects(&mut self, next: &Result<Point<C>>, at: &Point<C>) -> bool {
+    /// Shortens the step from `at` if it loses at `next`, and says whether it did.
+    pub(super) fn retreats_from(&mut self, next: &Result<Point<C>>, at: &Point<C>) -> bool {
         let slack = if self.accelerator.is_some() && self.trial.is_some() {
             at.rounding
         } else {

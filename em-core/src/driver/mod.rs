@@ -5,16 +5,15 @@
 
 mod accelerate;
 mod control;
-mod limits;
 mod progress;
 mod rank;
 mod run;
 mod stopping;
+mod zeros;
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub(crate) use limits::released;
 pub use progress::{Observer, Progress, Stage};
 pub(crate) use rank::Ranked;
 use run::Point;
@@ -22,6 +21,7 @@ pub(crate) use run::Run;
 use stopping::Count;
 pub(crate) use stopping::Goal;
 pub use stopping::Stop;
+pub(crate) use zeros::released;
 
 use crate::{Dataset, Degenerate, Family, Mixture, Problem, Result, Source};
 
@@ -36,7 +36,7 @@ pub(crate) struct Driver<'a, Fam: Family> {
 }
 
 impl<'a, Fam: Family> Driver<'a, Fam> {
-    /// Alternates M-steps and E-steps until there is a reason to stop.
+    /// Alternates M-steps and E-steps until there is a reason to stop. A run [begins](Self::begin) with an E-step.
     pub fn climb_observed(
         &self,
         run: &mut Run<Fam::Component>,
@@ -52,14 +52,16 @@ impl<'a, Fam: Family> Driver<'a, Fam> {
                 break stop;
             }
 
+            // The M-step: of the expected statistics, or of others that lie beyond or short of them.
             let mixture = match run.control.longer_or_shorter_step(problem, &run.at) {
                 Some(mixture) => mixture,
                 None => problem.m_step(&run.at.mixture, &run.at.statistics)?,
             };
+            // The E-step, which also tells whether the step gained.
             let next = self.e_step(mixture);
             count.passes += 1;
             run.passes += 1;
-            if run.control.rejects(&next, &run.at) {
+            if run.control.retreats_from(&next, &run.at) {
                 continue;
             }
 
@@ -126,7 +128,7 @@ impl<'a, Fam: Family> Driver<'a, Fam> {
         observer: &mut Observer<Fam::Component>,
     ) -> Result<()> {
         self.climb_observed(run, Goal::of(self.problem), observer)?;
-        if run.stop == Some(Stop::Converged) { limits::round_off(self, run) } else { Ok(()) }
+        if run.stop == Some(Stop::Converged) { zeros::round_off(self, run) } else { Ok(()) }
     }
 
     /// The passes over its rows so far.

@@ -13,8 +13,8 @@ fn levels(role: Role, values: &[&str]) -> Result<Vec<String>, Refusal> {
 
 #[test]
 fn numbers_sort_by_value_and_before_words() -> Result<(), Refusal> {
-    let values = ["b", "10", "NA", "−2", "A", "1,5", "1.50", "TRUE", "1", "-0", "0", "1,000", " a "];
-    assert_eq!(levels(CATEGORICAL, &values)?, ["−2", "-0", "TRUE", "1,5", "10", "1,000", "A", "b"]);
+    let values = ["b", "10", "NA", "−2", "A", "1,5", "1.50", "TRUE", "1", "-0", "0", "1,000", " a ", "0,125"];
+    assert_eq!(levels(CATEGORICAL, &values)?, ["−2", "-0", "0,125", "TRUE", "1,5", "10", "1,000", "A", "b"]);
     Ok(())
 }
 
@@ -23,7 +23,7 @@ fn a_stored_level_is_found_by_its_own_name() {
     let known = ["1", "true", "NA"].map(String::from);
     let column = Column::settled("a", CATEGORICAL, Some(&known));
     assert_eq!(
-        ["1.0", "true", "NA", "yes"].map(|cell| column.number(cell)),
+        ["1.0", "TRUE", "NA", "yes"].map(|cell| column.number(cell)),
         [Some(0.0), Some(1.0), Some(2.0), None]
     );
     assert!(column.number("null").is_some_and(f64::is_nan));

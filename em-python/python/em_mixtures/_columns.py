@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from . import _core
 from ._table import Table, default_names, floats, is_missing
 
+# How a model file spells the levels of an array of bits.
+_BITS = ["0", "1"], ["False", "True"]
+
 
 class Rows(NamedTuple):
     """What the library reads: contiguous floats, weights, and labels with -1 for unknown ones."""
@@ -90,21 +93,24 @@ class Columns:
         places = [place for place, levels in enumerate(schema.levels()) if levels is not None]
         cells = values(dict(kinds[place] for place in places))
         schema, levels = learn(schema, dict(zip(places, cells, strict=True)))
-        return cls._of(schema, list(holds), named, levels)
+        spelt = {
+            kinds[place][0]: own
+            for place, own in levels.items()
+            if not schema.holds_bits(place) or any(isinstance(level, str) for level in own)
+        }
+        return cls(schema, list(holds), named, spelt)
 
     @classmethod
     def of_model(cls, model: _core.Model) -> Self:
         schema = _core.Schema.of(model)
         features = schema.row()
         named = set(features) != set(unnamed := default_names(len(features)))
-        levels = {place: own for place, own in enumerate(schema.levels()) if own}
-        return cls._of(schema, features if named else unnamed, named, levels)
-
-    @classmethod
-    def _of(cls, schema: _core.Schema, features: list[str], named: bool, levels: dict[int, Any]) -> Self:
-        row = schema.row()
-        spelt = {row[place]: own for place, own in levels.items() if not schema.holds_bits(place)}
-        return cls(schema, features, named, spelt)
+        levels = {
+            features[place]: own
+            for place, own in enumerate(schema.levels())
+            if own and not (schema.holds_bits(place) and own in _BITS)
+        }
+        return cls(schema, features if named else unnamed, named, levels)
 
     @cached_property
     def row(self) -> list[str]:

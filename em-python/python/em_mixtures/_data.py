@@ -32,8 +32,10 @@ def learn_labels(
         return columns.schema, like.labels if like else None
     if like and like.labels:
         return columns.schema.labelled(like.model), like.labels
-    schema, levels = learn(columns.schema.labelled(None), {len(columns.row): values()})
-    return schema, levels[len(columns.row)] or None
+    place, unlearnt = len(columns.row), columns.schema.labelled(None)
+    classes = learn(unlearnt, {place: values()})[1][place]
+    # Learning from the classes alone leaves no notice of -1, which is how scikit-learn marks a row.
+    return learn(unlearnt, {place: classes})[0], classes or None
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from . import _core
-from ._columns import Columns, Source, spelling
+from ._columns import Columns, Source
 
 
 class FitNotice(UserWarning):
@@ -76,12 +76,15 @@ class Fitted:
 
     def records(self, bootstrap: str) -> list[dict[str, Any]]:
         """The library's account of a bootstrap, as a record for each parameter."""
+        spelt = dict(zip(self.columns.row, self.columns.schema.levels(), strict=True))
+        levels = {
+            name: dict(zip(spelt[name] or [], own, strict=True)) for name, own in self.columns.levels.items()
+        }
 
         def record(j: int, of: dict[str, Any]) -> dict[str, Any]:
             column, other = [*of["columns"], None, None][:2]
             if column and self.columns.families[column] == "categorical":
-                levels = {spelling(own): own for own in self.columns.levels.get(column, ())}
-                other = levels.get(of["level"], of["level"]) if levels else int(of["level"])
+                other = levels[column][of["level"]] if column in levels else int(of["level"])
             values = j, of["name"], column, other, of["value"], of["standard_error"], *of["interval"]
             keys = "component", "parameter", "column", "with", "value", "standard_error", "low", "high"
             return dict(zip(keys, values, strict=True))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 _FLOATS = np.float64, np.float32
+_CACHED_CELLS = 1 << 17
 
 
 def is_missing(value: Any) -> bool:
@@ -52,6 +53,11 @@ def _array(X: Any, has_text: bool, estimator: str) -> Any:
     return check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator)
 
 
+def _are_bits(cells: NDArray[Any]) -> NDArray[np.bool_]:
+    parts = np.array_split(cells, cells.size // _CACHED_CELLS + 1)
+    return np.asarray(np.all([((part == 0) | (part == 1) | (part != part)).all(0) for part in parts], axis=0))
+
+
 class Table:
     """A user's `X`. Nothing is copied until it is asked for."""
 
@@ -89,22 +95,16 @@ class Table:
         column = self.column(place)
         if column.dtype.kind not in "biuf":
             return list(column[rows].tolist())
-        if is_two_valued and self._within_bits[place]:
+        if is_two_valued and self._holds_bits[place]:
             return [False, True] if column.dtype == bool else [0, 1]
         return list(np.unique(column[rows]).tolist())
 
     @cached_property
-    def _within_bits(self) -> NDArray[np.bool_]:
-        """Whether each column holds numbers from 0 to 1. One sweep over an array finds it for all."""
-
-        def within(cells: NDArray[Any]) -> Any:
-            if cells.dtype.kind not in "biuf":
-                return np.zeros(cells.shape[1:], bool)
-            return (np.fmin.reduce(cells) >= 0) & (np.fmax.reduce(cells) <= 1)
-
+    def _holds_bits(self) -> NDArray[np.bool_]:
+        """Whether each column holds only 0, 1 and NaN. One sweep over an array finds it for all."""
         if self._frame is None:
-            return np.array(within(self._array))
-        return np.array([within(self.column(place)) for place in range(self.width)])
+            return _are_bits(self._array)
+        return np.array([_are_bits(self.column(place)) for place in range(self.width)])
 
     def whole(self) -> NDArray[Any] | None:
         """All the cells as they lie, if they are floats of one precision."""

@@ -34,7 +34,12 @@ def distinct(frame: DataFrame, cells: list[Column]) -> list[list[Any]]:
     counts, most = frame.select([*map(sql.approx_count_distinct, cells)]).collect()[0], 2 * _core.MAX_LEVELS
     few = [sql.collect_set(each) for each, count in zip(cells, counts, strict=True) if count <= most]
     sets = iter(frame.select(few).collect()[0] if few else ())
-    return [sorted(next(sets), key=str) if count <= most else [*range(most)] for count in counts]
+    return [
+        sorted(next(sets), key=str)
+        if count <= most
+        else [row[0] for row in frame.select(each).distinct().take(most)]
+        for each, count in zip(cells, counts, strict=True)
+    ]
 
 
 def learn_columns(mixture: Mixture, frame: DataFrame, names: list[str]) -> Columns:
