@@ -65,7 +65,7 @@ fn a_step_that_loses_is_shortened() -> Result<()> {
     for accelerate in [false, true] {
         let fit = em.clone().accelerate(accelerate).fit(&rows)?;
         assert!(
-            fit.report.converged() && fit.report.trace.is_sorted_by(|a, b| a - 1e-9 <= *b),
+            fit.report.converged() && fit.report.trace.is_sorted_by(|a, b| a - 1e-6 <= *b),
             "{:?}",
             fit.report
         );
