@@ -146,7 +146,8 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
     fn relocate(&mut self, race: &mut Race<Fam>, sample: Option<&Points>, budget: usize) -> Result<bool> {
         let (problem, em, thinning, mut failures) =
             (self.problem, &self.problem.em, race.driver.thinning, 0.0);
-        let hopeless = thinning * self.policy.hopeless(problem.summary.n() / thinning / em.k as f64);
+        let size = problem.summary.n() / thinning / em.k as f64;
+        let hopeless = thinning * self.policy.hopeless(size, race.pace);
         let significant = thinning * self.policy.significant;
         for _ in 0..em.k + ROUNDS {
             self.interrupted |= match sample {

@@ -135,8 +135,9 @@ impl Policy {
         }
     }
 
-    /// The promise under which a move cannot succeed, if components have so many `rows`.
-    pub fn hopeless(&self, rows: f64) -> f64 {
-        -HOPE[0] * self.significant - HOPE[1] * rows
+    /// The promise under which a move is not raced, if components have so many `rows`. A race of one
+    /// step cannot judge it: a harmful move would win by that step, so the price itself must be a gain.
+    pub fn hopeless(&self, rows: f64, pace: Pace) -> f64 {
+        if pace.stride == 1 { 0.0 } else { -HOPE[0] * self.significant - HOPE[1] * rows }
     }
 }
