@@ -17,8 +17,8 @@ const OUTPUT_CELLS: usize = 1 << 20;
 
 impl Saved {
     /// Loads the model, once it is sure that `output` replaces neither it nor the `data`.
-    fn load(&self, data: &[PathBuf], output: Option<&PathBuf>) -> Result<Model> {
-        output::check_paths(output, data.iter().chain([&self.model]))?;
+    fn load(&self, data: &[Input], output: Option<&PathBuf>) -> Result<Model> {
+        output::check_paths(output, data.iter().map(|input| &input.path).chain([&self.model]))?;
         model_file::load(&self.model, self.trials.as_ref())
     }
 }
@@ -37,7 +37,8 @@ fn parts<'a>(chunk: &'a Chunk, k: usize) -> impl Iterator<Item = (usize, Rows<'a
 }
 
 pub fn predict(args: &args::Predict) -> Result<()> {
-    let model = args.saved.load(&args.data, args.output.as_ref())?;
+    let inputs = Input::all(&args.data, &args.reading.options())?;
+    let model = args.saved.load(&inputs, args.output.as_ref())?;
     let (mut schema, k) = (Schema::of(&model), model.mixture.k());
     let probabilities =
         (0..k).map(|j| format!("p_{j}")).chain(model.mixture.noise().map(|_| "p_noise".into()));
@@ -46,12 +47,12 @@ pub fn predict(args: &args::Predict) -> Result<()> {
 
     let write = |out: &mut dyn Write| {
         let mut writer = Writer::new(out, Dialect::default());
-        for input in args.data.iter().map(|path| Input::once(path)) {
+        for input in &inputs {
             let reader = input.open()?;
-            let kept = expand(&args.keep, &input, &reader)?;
+            let kept = expand(&args.keep, input, &reader)?;
             let names: Vec<String> =
                 kept.iter().map(|&column| reader.columns()[column].name.clone()).collect();
-            read(&mut schema, &input, reader, kept, |schema, chunk| {
+            read(&mut schema, input, reader, kept, |schema, chunk| {
                 parts(&chunk, k).try_for_each(|(first, rows)| {
                     let found = placed(model.mixture.predict_all(rows), schema, &chunk, first)?;
                     if let Some(results) = results.take() {
@@ -82,14 +83,15 @@ pub fn predict(args: &args::Predict) -> Result<()> {
 }
 
 pub fn score(args: &args::Score) -> Result<()> {
-    let model = args.saved.load(&args.data, None)?;
+    let inputs = Input::all(&args.data, &args.reading.options())?;
+    let model = args.saved.load(&inputs, None)?;
     let mut schema = Schema::of(&model);
     if let Some(name) = &args.weights {
         schema.add_weights(name, args.relative_weights);
     }
     let (mut summary, mut statistics) = (Summary::default(), Statistics::default());
-    for input in args.data.iter().map(|path| Input::once(path)) {
-        read(&mut schema, &input, input.open()?, Vec::new(), |schema, chunk| {
+    for input in &inputs {
+        read(&mut schema, input, input.open()?, Vec::new(), |schema, chunk| {
             let rows = placed(Dataset::new(chunk.cells.rows()), schema, &chunk, 0)?;
             if rows.n_rows() > 0 {
                 let part = placed(model.mixture.expect(&rows), schema, &chunk, 0)?;
@@ -99,7 +101,10 @@ pub fn score(args: &args::Score) -> Result<()> {
             Ok(())
         })?;
     }
-    ensure!(summary.rows > 0, "there is nothing to score; give at least one row with a weight above 0");
+    ensure!(
+        summary.rows > 0,
+        "there is nothing to score; give at least one row that has a value, and a weight above 0"
+    );
     let total = model.mixture.score_parts(&summary, statistics).map_err(|error| anyhow!("{error}"))?;
     let notices: Vec<String> = schema.unseen().collect();
     notices.iter().for_each(|notice| output::notice(notice));
@@ -107,26 +112,27 @@ pub fn score(args: &args::Score) -> Result<()> {
 }
 
 pub fn impute(args: &args::Impute) -> Result<()> {
-    let model = args.saved.load(std::slice::from_ref(&args.data), args.output.as_ref())?;
-    let (mut schema, input) = (Schema::of(&model), Input::once(&args.data));
-    let reader = input.open()?;
-    let (columns, dialect) = (reader.columns().to_vec(), reader.dialect());
-    let mut header = reader.has_header().then(|| columns.iter().map(|column| &column.heading));
+    let options = args.reading.options();
+    let inputs = Input::all(std::slice::from_ref(&args.data), &options)?;
+    let model = args.saved.load(&inputs, args.output.as_ref())?;
+    let (mut schema, first) = (Schema::of(&model), inputs[0].open()?);
+    let (columns, dialect) = (first.columns().to_vec(), first.dialect());
+    let mut header = first.has_header().then(|| columns.iter().map(|column| &column.heading));
     // For each column of the file, its place among the modelled ones.
     let mut places = vec![None; columns.len()];
-    let positions = find(&schema, &input, &reader)?.into_iter().take(model.columns.len());
+    let positions = find(&schema, &inputs[0], &first)?.into_iter().take(model.columns.len());
     positions.enumerate().for_each(|(place, position)| places[position] = Some(place));
 
     output::write(args.output.as_deref(), |out| {
-        let mut writer = Writer::new(out, dialect);
-        read(&mut schema, &input, reader, (0..columns.len()).collect(), |schema, chunk| {
+        let (mut writer, mut first) = (Writer::new(out, dialect), Some(first));
+        let mut write = |schema: &Schema, chunk: Chunk| {
             parts(&chunk, model.mixture.k()).try_for_each(|(first, rows)| {
                 let filled = placed(model.mixture.impute(rows), schema, &chunk, first)?;
                 header.take().map(|header| writer.header(header)).transpose()?;
                 Ok(writer.rows(rows.n_rows(), |i, row| {
                     for (position, place) in places.iter().enumerate() {
                         let text = chunk.batch.text(first + i, position);
-                        match place.filter(|_| is_missing(text)) {
+                        match place.filter(|_| is_missing(text) || options.marks_missing(text)) {
                             Some(column) => {
                                 write_cell(row, &model, column, filled[i * chunk.cells.width + column])
                             }
@@ -135,7 +141,15 @@ pub fn impute(args: &args::Impute) -> Result<()> {
                     }
                 })?)
             })
-        })
+        };
+        for input in &inputs {
+            let reader = first.take().map_or_else(|| input.open(), Ok)?;
+            let is_alike =
+                reader.columns().iter().map(|own| &own.name).eq(columns.iter().map(|own| &own.name));
+            ensure!(is_alike, "{input} has other columns than {}; impute it by itself", inputs[0]);
+            read(&mut schema, input, reader, (0..columns.len()).collect(), &mut write)?;
+        }
+        Ok(())
     })?;
     schema.unseen().for_each(|notice| output::notice(&notice));
     Ok(())

@@ -4,6 +4,7 @@ mod apply;
 mod args;
 mod data;
 mod fit;
+mod interrupt;
 mod model_file;
 mod output;
 mod report;
@@ -20,15 +21,18 @@ use args::{Cli, Command};
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let Err(error) = without_panics(|| run(cli)) else {
-        return if fit::was_interrupted() { ExitCode::from(fit::INTERRUPTED) } else { ExitCode::SUCCESS };
-    };
+    interrupt::listen();
     // A reader that has seen enough, as `head` has, is no failure.
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
+    let is_closed_pipe = |error: &anyhow::Error| {
+        error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+    };
+    let failure = without_panics(|| run(cli)).err().filter(|error| !is_closed_pipe(error));
+    failure.iter().for_each(|error| output::error(&error.to_string()));
+    match failure {
+        _ if interrupt::was_interrupted() => ExitCode::from(interrupt::INTERRUPTED),
+        Some(_) => ExitCode::FAILURE,
+        None => ExitCode::SUCCESS,
     }
-    output::error(&error.to_string());
-    ExitCode::FAILURE
 }
 
 fn run(cli: Cli) -> Result<()> {

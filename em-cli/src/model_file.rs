@@ -7,6 +7,17 @@ use std::path::Path;
 use anyhow::{Result, anyhow, ensure};
 use em_families::{Kind, MAX_MODEL_BYTES, Model, Trials};
 
+use crate::output;
+
+/// Writes a model, with a note if its fit was cut short.
+pub fn save(path: &Path, model: &Model, is_finished: bool) -> Result<()> {
+    let mut json = model.to_json();
+    if !is_finished {
+        json["converged"] = false.into();
+    }
+    output::save(path, output::json(&json).as_bytes())
+}
+
 /// Reads a model, with `trials` in place of any that it has.
 pub fn load(path: &Path, trials: Option<&Trials>) -> Result<Model> {
     let model = Model::from_json_with(&read(path)?, trials.cloned())

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use console::style;
-use em_table::{printable, same_file, write_atomically};
+use em_families::files::{check_writable, same_file, write_atomically};
+use em_table::printable;
 use same_file::Handle;
 
 /// Prints a result. Unlike `print!`, it survives a closed pipe.
@@ -28,7 +29,7 @@ pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Fills a file, which stays as it was unless `fill` succeeds, or else standard output.
 pub fn write(path: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let Some(path) = path.filter(|&path| path != "-") else {
+    let Some(path) = path.filter(|&path| path != "-" && path != "/dev/stdout") else {
         let mut out = io::stdout().lock();
         return fill(&mut out).and_then(|()| Ok(out.flush()?));
     };
@@ -51,6 +52,7 @@ pub fn check_paths<'a>(
             "{name} is an input and would be overwritten; choose another name for the output"
         );
         ensure!(!path.is_dir(), "{name} is a folder; give the name of a file");
+        check_writable(path).map_err(|error| anyhow!("cannot write {name}: {error}"))?;
         let folder = std::path::absolute(path)?.parent().and_then(|folder| folder.canonicalize().ok());
         let Some(folder) = folder else { bail!("cannot write {name}: its folder does not exist; create it") };
         let place = path.canonicalize().unwrap_or_else(|_| folder.join(path.file_name().unwrap_or_default()));

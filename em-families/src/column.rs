@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::levels::Key;
 use crate::text::{list, quoted, trim};
-use crate::{Cells, Kind, Levels, MAX_LEVELS, Refusal, is_missing};
+use crate::{Cells, Kind, Levels, MAX_LEVELS, Matching, Refusal, is_missing};
 
 /// Values that come in pairs, with the one that means 0 first.
 const PAIRS: [[&str; 2]; 7] =
@@ -75,10 +75,22 @@ impl Column {
         Self {
             name: name.into(),
             role,
-            levels: levels.map(|levels| levels.to_vec().into()),
+            levels: levels.map(|levels| Levels::settled(levels.to_vec())),
             known: levels.map(<[_]>::len),
             marks: Vec::new(),
         }
+    }
+
+    /// Says which spellings are one level, if it has yet to learn any.
+    pub fn match_levels(&mut self, matching: Matching) {
+        if let (Some(levels), None) = (&mut self.levels, self.known) {
+            *levels = (levels.names().to_vec(), matching).into();
+        }
+    }
+
+    /// Every level that it has met, for a reader to go on from.
+    pub fn dictionary(&self) -> Option<&Levels> {
+        self.levels.as_ref()
     }
 
     /// The levels that the model knows, or has learnt so far. `None` for a column of numbers.
@@ -168,8 +180,11 @@ impl Column {
                 self.refuse(format!("has over {MAX_LEVELS} distinct values; group them or leave it out"))
             );
         }
+        if let Some(spellings) = self.levels.as_ref().and_then(Levels::doubtful) {
+            return Err(Refusal::Twins { column: self.name.clone(), spellings: spellings.map(String::from) });
+        }
         let mut sorted = learnt.to_vec();
-        sorted.sort_by_cached_key(|level| Key::of(level));
+        sorted.sort_by_cached_key(|level| (Key::of(level), level.clone()));
         match learnt {
             [only] if self.is_two_valued() => sorted = with_partner(only),
             [only] if Key::of(only) == Key::of("1") && self.marks.iter().any(|mark| !is_missing(mark)) => {
@@ -180,7 +195,7 @@ impl Column {
             }
             _ => {}
         }
-        let (is_in_order, sorted) = (sorted.starts_with(learnt), Levels::from(sorted));
+        let (is_in_order, sorted) = (sorted.starts_with(learnt), Levels::settled(sorted));
         let numbers =
             learnt.iter().filter_map(|level| sorted.find(level)).map(|level| level as f64).collect();
         self.known = Some(sorted.names().len());
@@ -197,7 +212,7 @@ impl Column {
         ))
     }
 
-    /// The notice for two levels that may be one, since they differ only in punctuation.
+    /// The notice for two levels that may be one, since they differ only in punctuation or letter case.
     pub(crate) fn look_alikes(&self) -> Option<String> {
         let mut seen = HashMap::new();
         let mut words = self.levels()?.iter().filter(|level| level.contains(char::is_alphabetic));

@@ -7,7 +7,7 @@
 //! | what a column is for, and how its values become numbers | [`Column`], [`Schema`] |
 //! | which options go together | [`Settings`] |
 //! | what is fitted, and what is reported | [`Plan`], [`report`] |
-//! | what is saved | [`Model`] |
+//! | what is saved, and how | [`Model`], [`files`] |
 //!
 //! ```
 //! use std::ops::ControlFlow;
@@ -30,9 +30,11 @@
 
 mod any;
 mod column;
+pub mod files;
 mod levels;
 mod model;
 mod plan;
+pub mod precision;
 mod refusal;
 mod registry;
 pub mod report;
@@ -44,7 +46,7 @@ pub mod text;
 pub use column::{Column, Role, are_two_values};
 pub use em_categorical::MAX_LEVELS;
 pub use em_gaussian::Structure;
-pub use levels::{Levels, is_missing};
+pub use levels::{Levels, Matching, is_missing};
 pub use model::{FORMAT, MAX_MODEL_BYTES, Model};
 pub use plan::Plan;
 pub use refusal::{Refusal, Setting};

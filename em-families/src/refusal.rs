@@ -6,13 +6,14 @@ use crate::text::quoted;
 
 /// A setting that a refusal is about. Each front end has its own name for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "each is the field of `Settings` of that name")]
+#[expect(missing_docs, reason = "each is the option of that name")]
 pub enum Setting {
     K,
     Covariance,
     Df,
     Trials,
     Start,
+    Levels,
 }
 
 /// A refusal with the column or setting that it is about. Rows count from 0.
@@ -26,7 +27,9 @@ pub enum Refusal {
     Row { row: usize, problem: String },
     /// A column is. It is the subject of `problem`.
     Column { column: String, problem: String },
-    /// A setting is. It is the subject of `problem`.
+    /// A column has two spellings that may or may not be one level.
+    Twins { column: String, spellings: [String; 2] },
+    /// A setting is wrong. It is the subject of `problem`.
     Setting { setting: Setting, problem: String },
     /// Anything else.
     Other(String),
@@ -46,6 +49,14 @@ impl Refusal {
             }
             Self::Row { row, problem } => format!("{}: {problem}", place(*row)),
             Self::Column { column, problem } => format!("column {} {problem}", quoted(column)),
+            Self::Twins { column, spellings: [first, second] } => format!(
+                "column {} has both {} and {}, which differ only in letter case or in how a number is written; \
+                 set {} to exact to keep such codes apart, or to loose to merge them",
+                quoted(column),
+                quoted(first),
+                quoted(second),
+                name(Setting::Levels)
+            ),
             Self::Setting { setting, problem } => format!("{} {problem}", name(*setting)),
             Self::Other(message) => message.clone(),
         }
@@ -53,7 +64,7 @@ impl Refusal {
 }
 
 impl Setting {
-    /// Its name in [`Settings`](crate::Settings).
+    /// Its plain name.
     pub fn name(self) -> &'static str {
         match self {
             Self::K => "k",
@@ -61,6 +72,7 @@ impl Setting {
             Self::Df => "df",
             Self::Trials => "trials",
             Self::Start => "start",
+            Self::Levels => "levels",
         }
     }
 

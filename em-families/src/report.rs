@@ -155,7 +155,8 @@ pub fn bootstrap_notice(&Bootstrap { replicates, failed, .. }: &Bootstrap) -> Op
     let all = replicates + failed;
     (failed > 0).then(|| {
         format!(
-            "{failed} of the {all} resamples could not be fitted, so the standard errors may be too small"
+            "{failed} of the {all} resamples are left out, since they reached the pass limit, lost a \
+             component or collapsed; the standard errors may be too small"
         )
     })
 }

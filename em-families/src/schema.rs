@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use em_core::Error;
 use serde::{Deserialize, Serialize};
 
-use crate::{Column, Kind, Layout, Model, Refusal, Role, Trials};
+use crate::{Column, Kind, Layout, Matching, Model, Refusal, Role, Trials};
 
 /// What a table's column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -93,6 +93,11 @@ impl Schema {
     pub fn add_weights(&mut self, name: &str, is_relative: bool) {
         self.columns.push(Column::new(name, Role::Weights));
         self.has_relative_weights = is_relative;
+    }
+
+    /// Says which spellings are one level, in each column that has yet to learn its levels.
+    pub fn match_levels(&mut self, matching: Matching) {
+        self.columns.iter_mut().for_each(|column| column.match_levels(matching));
     }
 
     /// The columns that make a row.

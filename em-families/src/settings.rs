@@ -4,19 +4,19 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use em_core::{Criterion, Em, Fixed, Start, Volume};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{AnyFamily, Kind, Model, Refusal, Schema, Setting, Spec, Structure, Trials};
 
 /// What to fit to the columns of a [`Schema`], and how. What is `None` has the default of [`Em`], whose
 /// methods of the same names say more.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The number of components, or those to choose among. By default, that of the start or the labels.
     pub k: Vec<usize>,
     /// The covariance structure, or those to choose among. By default, full.
-    #[serde(deserialize_with = "structures")]
+    #[serde(serialize_with = "codes", deserialize_with = "structures")]
     pub covariance: Vec<Structure>,
     /// What chooses.
     pub criterion: Criterion,
@@ -59,13 +59,17 @@ pub struct Settings {
 }
 
 /// So many starts of one kind, of which the best wins.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Starts {
     /// From k-means.
     KMeans(usize),
     /// From random rows.
     Random(usize),
+}
+
+fn codes<S: Serializer>(structures: &[Structure], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(structures.iter().map(|structure| structure.code()))
 }
 
 fn structures<'de, D: Deserializer<'de>>(names: D) -> Result<Vec<Structure>, D::Error> {

@@ -1,6 +1,10 @@
 //! A fitted model and what can be asked of it.
 
+use std::io;
+use std::path::PathBuf;
+
 use em_core::{Real, Result};
+use em_families::files::write_atomically;
 use em_families::{Schema, report};
 use numpy::ndarray::{Array2, ShapeBuilder};
 use numpy::{Element, IntoPyArray, PyArray1, PyArray2};
@@ -53,6 +57,10 @@ impl Model {
 
     fn to_json(&self) -> String {
         self.model.to_json().to_string()
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> io::Result<()> {
+        py.detach(|| write_atomically(path, |out| writeln!(out, "{}", self.to_json())))
     }
 
     /// The three letters of the covariance structure.

@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 
 use em_core::{OnlineState, Progress, Result, Stage, Statistics, Summary};
 use em_families::report::{self, Outcome};
-use em_families::{AnyComponent, AnyFamily, Settings, Structure};
+use em_families::{AnyComponent, AnyFamily, Settings, Structure, precision};
 use pyo3::prelude::*;
 use serde_json::json;
 
-use crate::data::{Arrays, Data, with_rows};
+use crate::data::{AnyRows, Arrays, Data, View, with_rows};
 use crate::model::Model;
 use crate::schema::Schema;
 use crate::work::{Caller, watched};
@@ -66,7 +66,8 @@ impl Plan {
     /// Fits its one model, or makes a choice.
     fn fit(&self, py: Python, data: Data, show: Option<Py<PyAny>>, is_choice: bool) -> PyResult<Fitted> {
         let (plan, view) = (&self.0, data.view()?);
-        self.run(py, |caller| {
+        let is_narrow = matches!(view, View::Here(AnyRows::Narrow(_)));
+        let fitted = watched(py, &plan.settings().stop, |caller| {
             let source = view.open(caller, plan.first().0, plan.schema())?;
             let observer = &mut observer(caller, show.as_ref());
             let outcome =
@@ -74,6 +75,12 @@ impl Plan {
             let report = outcome.to_json().to_string();
             let Outcome { model, online, .. } = outcome;
             Ok((model.into(), report, running(&online)))
+        })?;
+        fitted.map_err(|error| match plan.schema().explain(&error) {
+            own if is_narrow && precision::may_cause(&error) => {
+                refusal(format!("{own}. Single precision may be the cause, so try float64"))
+            }
+            own => refused(own),
         })
     }
 

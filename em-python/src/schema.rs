@@ -6,7 +6,7 @@ use em_families::{Column, Families, Holds, Trials};
 use pyo3::prelude::*;
 
 use crate::model::Model;
-use crate::{parse, refused};
+use crate::{parse, refusal, refused};
 
 /// It never changes: learning gives a new one. Columns go by their places, and any labels come last.
 #[pyclass(frozen, module = "em_mixtures._core")]
@@ -44,8 +44,9 @@ impl Schema {
     }
 
     /// With the levels of some columns learnt from the spellings of their `values`, and settled.
-    fn learn(&self, values: HashMap<usize, Vec<String>>) -> PyResult<Self> {
+    fn learn(&self, values: HashMap<usize, Vec<String>>, matching: &str) -> PyResult<Self> {
         let mut schema = self.0.clone();
+        schema.match_levels(serde_json::from_value(matching.into()).map_err(refusal)?);
         for (place, column) in schema.columns.iter_mut().enumerate() {
             column.learn(values.get(&place).into_iter().flatten().map(String::as_str)).map_err(refused)?;
             column.settle().map_err(refused)?;

@@ -3,12 +3,14 @@
 use em_families::is_missing;
 use em_families::text::{fold, trim};
 
+use crate::Options;
+
 /// Why a cell cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Flaw {
     /// Text where a number belongs.
-    #[error("is not a number; correct it, write NA if it is missing, or leave the column out")]
+    #[error("is not a number; correct it, name it with --missing, or leave the column out")]
     NotANumber,
     /// Text in a first row that has no numbers at all.
     #[error("is not a number; if this row holds units or a second header, remove it")]
@@ -17,7 +19,7 @@ pub enum Flaw {
     #[error("has a unit or symbol beside the number; write the number alone")]
     Unit,
     /// Digits in groups of three, such as `1,234`, which may be a fraction or a whole number.
-    #[error("may have a thousands separator; save numbers without one, and with one decimal mark throughout")]
+    #[error("may have a thousands separator; give the decimal mark with --decimal point or --decimal comma")]
     Grouped,
     /// A failed formula, such as `#DIV/0!`.
     #[error("is a spreadsheet error; correct it, or write NA if it is missing")]
@@ -26,7 +28,7 @@ pub enum Flaw {
     #[error("is not finite; correct it, or write NA if it is missing")]
     Infinite,
     /// Text in an older encoding.
-    #[error("is not UTF-8 text; save the file as UTF-8")]
+    #[error("is not UTF-8 text; give the encoding, as in --encoding windows-1252")]
     Encoding,
 }
 
@@ -60,7 +62,7 @@ fn unusual_number(text: &str, decimal_comma: bool) -> Result<f64, Flaw> {
         return Ok(f64::NAN);
     }
     let text = trim(text);
-    if text.starts_with('#') && (text.ends_with(['!', '?', '#']) || text == "#N/A") {
+    if text.starts_with('#') && text.ends_with(['!', '?', '#']) {
         return Err(Flaw::Formula);
     }
     // Most words end here. Those that start like `inf` may still parse.
@@ -94,17 +96,21 @@ fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Whether the text could be a number with thousands separators: `1,234`, `1.234,5`, `1 234`.
+/// The value of a number with thousands separators and this decimal mark: `1,234`, `1.234,5`, `1 234`.
+pub(crate) fn grouped(text: &str, decimal_comma: bool) -> Option<f64> {
+    let text: String = trim(text).chars().map(plain_char).collect();
+    let (mark, other) = if decimal_comma { (',', '.') } else { ('.', ',') };
+    let (whole, fraction) = text.split_once(mark).unwrap_or((&text, "0"));
+    let groups: Vec<&str> = whole.trim_start_matches(['-', '+']).split([other, ' ', '\'']).collect();
+    let is_grouped = matches!(groups[0].as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < 3)
+        && groups.len() > 1
+        && groups[1..].iter().all(|group| group.len() == 3 && is_digits(group))
+        && is_digits(fraction);
+    is_grouped.then(|| format!("{}.{fraction}", whole.replace([other, ' ', '\''], "")).parse().ok())?
+}
+
 pub(crate) fn is_grouped(text: &str) -> bool {
-    let text = text.trim_start_matches(['-', '+']);
-    [(',', '.'), ('.', ','), (' ', ','), (' ', '.'), ('\'', '.')].into_iter().any(|(separator, mark)| {
-        let (whole, fraction) = text.split_once(mark).unwrap_or((text, "0"));
-        whole.split_once(separator).is_some_and(|(first, rest)| {
-            matches!(first.as_bytes(), [b'1'..=b'9', ..] if first.len() <= 3 && is_digits(first))
-                && rest.split(separator).all(|group| group.len() == 3 && is_digits(group))
-                && is_digits(fraction)
-        })
-    })
+    grouped(text, false).or(grouped(text, true)).is_some()
 }
 
 /// Whether the text is a quantity (`12 kg`, `1.5m`, `$3`, `40%`) and not a code (`12A`, `3rd`, `18-24`).
@@ -129,11 +135,17 @@ pub(crate) enum Class {
 }
 
 /// Classifies a cell before the file's decimal mark is known.
-pub(crate) fn classify(text: &str) -> Class {
+pub(crate) fn classify(text: &str, options: &Options) -> Class {
     match number(text.as_bytes(), text.contains(',')) {
+        _ if options.marks_missing(text) => Class::Missing,
         Ok(value) if value.is_nan() => Class::Missing,
         Ok(_) => Class::Number,
         Err(Flaw::NotANumber) => Class::Word,
         Err(_) => Class::Flawed,
     }
+}
+
+/// Whether a cell is a number with either decimal mark.
+pub(crate) fn is_number(text: &str) -> bool {
+    classify(text, &Options::default()) == Class::Number
 }

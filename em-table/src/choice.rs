@@ -29,7 +29,7 @@ pub enum Reason {
     Text,
     /// All its cells are missing.
     Empty,
-    /// It is the unnamed column that R and pandas write row names in.
+    /// It is the column that R and pandas write row names in.
     Index,
     /// It counts the rows, or it has an ID's name and a different whole number in each row.
     Id,
@@ -79,10 +79,12 @@ impl Reader {
         for (i, column) in self.columns.iter().enumerate().rev() {
             let heading = trim(&column.heading);
             let is_index = (i == 0 && self.has_header && matches!(heading, "" | "Unnamed: 0"))
-                || heading.starts_with("__index_level_");
+                || heading.starts_with("__index_level_")
+                || self.index.contains(&column.heading);
             match column.kind {
                 _ if defaults.reserved.contains(&i) => {}
-                Kind::Empty => left_out.push((i, Reason::Empty)),
+                // Reading values further down as numbers cannot lose them silently.
+                Kind::Empty if !self.may_fill => left_out.push((i, Reason::Empty)),
                 _ if is_index && (i > 0 || !columns.is_empty()) => left_out.push((i, Reason::Index)),
                 Kind::Text if !defaults.text => left_out.push((i, Reason::Text)),
                 _ => columns.push(i),
@@ -117,7 +119,7 @@ impl Choice {
 
 fn is_id_name(name: &str) -> bool {
     let plain = words(name);
-    matches!(plain.as_str(), "id" | "index" | "row" | "rownames" | "obs" | "#")
+    matches!(plain.as_str(), "id" | "index" | "row" | "rownames" | "obs" | "")
         || plain.ends_with(" id")
         || name.ends_with("Id")
 }

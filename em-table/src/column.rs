@@ -2,6 +2,7 @@
 
 use em_families::text::{fold, trim};
 
+use crate::cell::Class;
 use crate::{Error, MAX_COLUMNS, Result};
 
 /// What a column holds, judged from the first rows of a text file or the types of a binary one.
@@ -11,8 +12,24 @@ pub enum Kind {
     Numeric,
     /// Words, dates and the like. `yes` and `true` are words.
     Text,
-    /// Nothing but missing cells, in the whole file.
+    /// Nothing but missing cells. [`Reader::look_ahead`](crate::Reader::look_ahead) judges it by the later rows.
     Empty,
+}
+
+impl Kind {
+    /// Leans to numeric, so that bad cells are reported and do not make the column text.
+    pub(crate) fn of<'a>(cells: impl Iterator<Item = (Class, &'a str)>) -> Self {
+        let (words, numbers): (Vec<_>, Vec<_>) =
+            cells.filter(|cell| cell.0 != Class::Missing).partition(|cell| cell.0 == Class::Word);
+        match numbers.len() {
+            0 if words.is_empty() => Self::Empty,
+            // One repeated word is a placeholder.
+            1.. if numbers.len() >= words.len() || words.iter().all(|word| word.1 == words[0].1) => {
+                Self::Numeric
+            }
+            _ => Self::Text,
+        }
+    }
 }
 
 /// One column of a table.
@@ -47,7 +64,7 @@ pub(crate) fn check_width(found: u64) -> Result<usize> {
 
 /// A name as lower-case words, so that `Body Mass`, `body_mass` and `body.mass` agree.
 pub(crate) fn words(name: &str) -> String {
-    fold(name).split([' ', '_', '.', '\n']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    fold(name).split([' ', '_', '.', '#', '\n']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// Finds a column by ever looser comparisons, so that the closest match wins.

@@ -33,6 +33,10 @@ pub enum Error {
     #[error("{place}, column {}: {} {flaw}", quoted(column), quoted(value))]
     BadCell { place: Place, column: String, value: String, flaw: Flaw },
 
+    /// The first row is numbers that may be names.
+    #[error("line {line} may be a header of numbers or the first row of data; give --header or --no-header")]
+    Header { line: u64 },
+
     /// A row has too few cells.
     #[error(
         "line {line} has {found} of the table's {expected} cells and ends before column {}: {}; \
@@ -45,17 +49,17 @@ pub enum Error {
     /// A row has a value beyond the last column.
     #[error(
         "line {line} has {} in column {column}, but the table ends at column {expected}; \
-         remove the cell, or put quotes around a cell that holds the separator",
+         remove the cell, put quotes around a cell that holds the separator, or give --separator",
         quoted(value)
     )]
     LongRow { line: u64, column: usize, expected: usize, value: String },
 
-    /// A quoted cell runs to the end of the file.
-    #[error("line {line} opens a quote that is never closed; close it or remove it")]
+    /// A quoted cell runs over other rows.
+    #[error("line {line} opens a quote that would swallow the rows below it; close it or remove it")]
     OpenQuote { line: u64 },
 
-    /// The last row sums up the others.
-    #[error("line {line} is a totals row, not an observation; remove it")]
+    /// A row at the foot sums up the others.
+    #[error("line {line} is a totals row or an average, not an observation; remove it")]
     Totals { line: u64 },
 
     /// No column has the name.
@@ -66,7 +70,7 @@ pub enum Error {
     #[error("{} matches both column {first} and column {second}; rename one of them", quoted(name))]
     AmbiguousColumn { name: String, first: usize, second: usize },
 
-    /// A chosen Parquet column holds several values in each row.
+    /// A modelled Parquet column holds several values in each row.
     #[error("column {} holds lists; give each element a column of its own, or leave it out", quoted(column))]
     ListColumn { column: String },
 

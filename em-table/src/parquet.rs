@@ -40,8 +40,13 @@ pub(crate) fn open(file: File) -> Result<Reader> {
     check_width(leaves.len() as u64)?;
     let columns =
         leaves.iter().enumerate().map(|(i, leaf)| Column::new(i, &name(leaf), kind(leaf))).collect();
+    let pandas = metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == "pandas");
+    let pandas: Option<serde_json::Value> = pandas.and_then(|entry| entry.value.as_ref()?.parse().ok());
     let source = Parquet { file, next_group: 0, readers: Vec::new(), left_in_group: 0, rows_read: 0 };
-    Ok(Reader::new(source, columns, true))
+    let mut reader = Reader::new(source, columns, true);
+    reader.index =
+        serde_json::from_value(pandas.unwrap_or_default()["index_columns"].take()).unwrap_or_default();
+    Ok(reader)
 }
 
 /// Runs a call into the `parquet` crate, which panics on some damaged files.
@@ -49,7 +54,8 @@ fn guarded<T>(call: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
     let detail = match catch_unwind(AssertUnwindSafe(call)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) if error.to_string().contains("Disabled feature") => {
-            let (what, remedy) = ("Parquet with a compression that is not read", "use snappy, gzip or zstd");
+            let (what, remedy) =
+                ("Parquet with a compression that is not read", "use snappy, gzip, LZ4 or zstd");
             return Err(Error::Unsupported { what, remedy });
         }
         Ok(Err(error)) => error.to_string(),
@@ -91,7 +97,7 @@ impl Source for Parquet {
     fn read(&mut self, plan: Plan) -> Result<Vec<Piece>> {
         let schema = self.file.metadata().file_metadata().schema_descr_ptr();
         let is_list = |&i: &usize| schema.column(i).max_rep_level() > 0;
-        if let Some(i) = plan.selection.columns().into_iter().find(is_list) {
+        if let Some(i) = plan.selection.values.iter().map(|value| value.0).find(is_list) {
             return Err(Error::ListColumn { column: plan.columns[i].name.clone() });
         }
         while self.left_in_group == 0 {
@@ -179,21 +185,30 @@ fn read_column(
     }
 }
 
-/// Reads the next rows of a column, and puts its nulls back among the stored values.
+/// Reads the next rows of a column, and puts its nulls back among the stored values. A list becomes text.
 fn values<T: DataType>(
     reader: &mut ColumnReaderImpl<T>,
     leaf: &ColumnDescPtr,
     rows: usize,
     convert: impl Fn(T::T) -> Result<Field, ParquetError>,
 ) -> Result<Vec<Value>, ParquetError> {
-    let (mut depths, mut stored) = (Vec::new(), Vec::new());
-    if reader.read_records(rows, Some(&mut depths), None, &mut stored)?.0 != rows {
+    let (mut depths, mut repeats, mut stored) = (Vec::new(), Vec::new(), Vec::new());
+    if reader.read_records(rows, Some(&mut depths), Some(&mut repeats), &mut stored)?.0 != rows {
         return Err(ParquetError::EOF("a column has fewer rows than the file promises".into()));
     }
     let mut stored = stored.into_iter();
-    let is_present = |row| depths.get(row).is_none_or(|&depth| depth == leaf.max_def_level());
-    (0..rows)
-        .map(|row| is_present(row).then(|| stored.next()).flatten().map_or(Ok(Field::Null), &convert))
-        .map(|field| field.map(Value::from))
-        .collect()
+    let mut field = |at: usize| {
+        let is_present = depths.get(at).is_none_or(|&depth| depth == leaf.max_def_level());
+        is_present.then(|| stored.next()).flatten().map_or(Ok(Field::Null), &convert)
+    };
+    if leaf.max_rep_level() == 0 {
+        return (0..rows).map(|row| field(row).map(Value::from)).collect();
+    }
+    let mut places = 0..;
+    let list = |items: &[i16]| {
+        let items = places.by_ref().take(items.len()).map(|at| field(at).map(|item| item.to_string()));
+        let items = items.collect::<Result<Vec<_>, _>>()?.join(", ");
+        Ok(Value::Text(if items == "null" { "[]".into() } else { format!("[{items}]").into() }))
+    };
+    repeats.chunk_by(|_, &next| next > 0).map(list).collect()
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::{Batch, Column, Error, Flaw, MAX_LEVELS, Place, Result, Selection, cell};
+use crate::{Batch, Column, Dialect, Error, Flaw, MAX_LEVELS, Options, Place, Result, Selection, cell};
 
 /// A cell as a file holds it.
 #[derive(Clone, Copy)]
@@ -16,9 +16,11 @@ pub(crate) enum Cell<'a> {
 
 impl<'a> Cell<'a> {
     #[inline]
-    fn number(self, decimal_comma: bool) -> Result<f64, Flaw> {
+    fn number(self, plan: Plan) -> Result<f64, Flaw> {
         match self {
-            Self::Text(bytes) => cell::number(bytes, decimal_comma),
+            Self::Text(bytes) => cell::number(bytes, plan.dialect.decimal_comma).or_else(|flaw| {
+                plan.options.decimal_comma.and_then(|comma| cell::grouped(&self.shown(), comma)).ok_or(flaw)
+            }),
             Self::Float(value) if value.is_infinite() => Err(Flaw::Infinite),
             Self::Float(value) => Ok(value),
             Self::Integer(value) => Ok(value as f64),
@@ -47,7 +49,8 @@ impl<'a> Cell<'a> {
 pub(crate) struct Plan<'a> {
     pub columns: &'a [Column],
     pub selection: &'a Selection,
-    pub decimal_comma: bool,
+    pub dialect: Dialect,
+    pub options: &'a Options,
 }
 
 /// Rows that one thread has read. Levels are numbered within the piece until it is finished, so that their
@@ -55,12 +58,14 @@ pub(crate) struct Plan<'a> {
 pub(crate) struct Piece {
     batch: Batch,
     spellings: Vec<HashMap<String, usize>>,
+    /// The first line that is labelled as a total.
+    pub labelled: Option<u64>,
 }
 
 impl Piece {
     pub fn new(plan: Plan) -> Self {
         let batch = Batch::new(plan.selection);
-        Self { spellings: vec![HashMap::new(); batch.width()], batch }
+        Self { spellings: vec![HashMap::new(); batch.width()], batch, labelled: None }
     }
 
     /// Adds a row, given the cell at each of the file's columns.
@@ -72,13 +77,15 @@ impl Piece {
             value: cell(column).shown(),
             flaw,
         };
-        let is_weightless =
-            plan.selection.weights.is_some_and(|column| cell(column).number(plan.decimal_comma) == Ok(0.0));
+        let is_marked =
+            |column| !plan.options.missing.is_empty() && plan.options.marks_missing(&cell(column).shown());
+        let is_weightless = plan.selection.weights.is_some_and(|column| cell(column).number(plan) == Ok(0.0));
         for (&(column, ref levels), spellings) in plan.selection.values.iter().zip(&mut self.spellings) {
             let value = match levels {
-                None if is_weightless => cell(column).number(plan.decimal_comma).or(Ok(f64::NAN)),
-                None => cell(column).number(plan.decimal_comma),
-                Some(_) if is_weightless => Ok(intern(spellings, "") as f64),
+                None if is_marked(column) => Ok(f64::NAN),
+                None if is_weightless => cell(column).number(plan).or(Ok(f64::NAN)),
+                None => cell(column).number(plan),
+                Some(_) if is_weightless || is_marked(column) => Ok(intern(spellings, "") as f64),
                 Some(_) => cell(column).text().map(|text| intern(spellings, &text) as f64),
             };
             self.batch.values.push(value.map_err(|flaw| bad(column, flaw))?);

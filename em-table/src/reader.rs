@@ -5,10 +5,11 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::Path;
 
-use crate::input::{Input, Stream};
+use crate::cell::classify;
+use crate::input::{self, Stream};
 use crate::piece::{Piece, Plan};
-use crate::totals::Sums;
-use crate::{Batch, Column, Dialect, Result, Selection, column, npy, parquet, text};
+use crate::totals::Foot;
+use crate::{Batch, Column, Dialect, Kind, Options, Result, Selection, column};
 
 /// The rows of a file in one format.
 pub(crate) trait Source: Send {
@@ -22,51 +23,81 @@ pub struct Reader {
     pub(crate) columns: Vec<Column>,
     pub(crate) has_header: bool,
     pub(crate) dialect: Dialect,
+    /// The names of the columns that hold a pandas index.
+    pub(crate) index: Vec<String>,
+    /// Whether a column that is [`Kind::Empty`] may have values further down.
+    pub(crate) may_fill: bool,
+    options: Options,
     size: Option<u64>,
 }
 
 impl Reader {
     /// Opens a file, or standard input if the path is `-`. The content decides the format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, Options::default())
+    }
+
+    /// [`open`](Self::open) with options.
+    pub fn open_with(path: impl AsRef<Path>, options: Options) -> Result<Self> {
         if path.as_ref() == Path::new("-") {
-            return Self::from_read(io::stdin());
+            return Self::start(Box::new(io::stdin()), None, None, options);
         }
-        Self::from_file(File::open(path)?)
+        Self::from_file_with(File::open(path)?, options)
     }
 
     /// Reads an open file from its beginning.
-    pub fn from_file(mut file: File) -> Result<Self> {
+    pub fn from_file(file: File) -> Result<Self> {
+        Self::from_file_with(file, Options::default())
+    }
+
+    /// [`from_file`](Self::from_file) with options.
+    pub fn from_file_with(mut file: File, options: Options) -> Result<Self> {
         let metadata = file.metadata()?;
         if !metadata.is_file() {
-            return Self::from_read(file);
+            return Self::start(Box::new(file), None, None, options);
         }
         file.rewind()?;
-        Self::start(Box::new(file.try_clone()?), Some(file), Some(metadata.len()))
+        Self::start(Box::new(file.try_clone()?), Some(file), Some(metadata.len()), options)
     }
 
     /// Reads a table that is in memory.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
         let bytes = bytes.into();
-        let size = bytes.len() as u64;
-        Self::start(Box::new(Cursor::new(bytes)), None, Some(size))
+        Ok(Self { size: Some(bytes.len() as u64), ..Self::from_read(Cursor::new(bytes))? })
     }
 
     /// Reads a table from a stream.
     pub fn from_read(stream: impl Read + Send + 'static) -> Result<Self> {
-        Self::start(Box::new(stream), None, None)
+        Self::start(Box::new(stream), None, None, Options::default())
     }
 
-    fn start(stream: Stream, file: Option<File>, size: Option<u64>) -> Result<Self> {
-        let reader = match Input::new(stream, file)? {
-            Input::Text(stream) => text::open(stream),
-            Input::Npy(file) => npy::open(file),
-            Input::Parquet(file) => parquet::open(file),
-        };
-        Ok(Self { size, ..reader? })
+    fn start(stream: Stream, file: Option<File>, size: Option<u64>, options: Options) -> Result<Self> {
+        let reader = input::open(stream, file, &options)?;
+        Ok(Self { size, options, ..reader })
     }
 
     pub(crate) fn new(source: impl Source + 'static, columns: Vec<Column>, has_header: bool) -> Self {
-        Self { source: Box::new(source), columns, has_header, dialect: Dialect::default(), size: None }
+        let (source, (dialect, index, options)) = (Box::new(source), Default::default());
+        Self { source, columns, has_header, dialect, index, may_fill: false, options, size: None }
+    }
+
+    /// Judges each column that is [`Kind::Empty`] by its first values in `rows`, which is this table again or a
+    /// later part of it.
+    pub fn look_ahead(&mut self, rows: Self) -> Result<()> {
+        self.may_fill = false;
+        let empty = self.columns.iter_mut().filter(|column| column.kind == Kind::Empty);
+        let (mut empty, places): (Vec<_>, Vec<_>) =
+            empty.filter_map(|column| rows.find(&column.name).ok().map(|place| (column, place))).unzip();
+        let mut batches = rows.select(Selection::new().verbatim(places));
+        while empty.iter().any(|column| column.kind == Kind::Empty)
+            && let Some(batch) = batches.next().transpose()?
+        {
+            for (i, column) in empty.iter_mut().enumerate().filter(|(_, column)| column.kind == Kind::Empty) {
+                let cells = (0..batch.rows()).map(|row| batch.text(row, i));
+                column.kind = Kind::of(cells.map(|cell| (classify(cell, &self.options), cell)));
+            }
+        }
+        Ok(())
     }
 
     /// The columns, in the file's order. There is at least one.
@@ -117,7 +148,7 @@ impl Reader {
 
     /// Starts reading the selected columns. Reading panics if one of them is out of range.
     pub fn select(self, selection: Selection) -> Batches {
-        Batches { sums: Sums::new(&selection), rows: Rows { reader: self, selection, failed: false } }
+        Batches { foot: Foot::new(&selection), reader: self, selection, is_over: false }
     }
 }
 
@@ -134,26 +165,19 @@ impl Reader {
 /// # Ok::<(), em_table::Error>(())
 /// ```
 pub struct Batches {
-    rows: Rows,
-    sums: Sums,
+    reader: Reader,
+    selection: Selection,
+    foot: Foot,
+    is_over: bool,
 }
 
 impl Batches {
     /// Reads all remaining rows as one batch.
     pub fn read_all(&mut self) -> Result<Batch> {
-        let mut all = Batch::new(&self.rows.selection);
-        let mut parts = self.rows.read()?;
-        while !parts.is_empty() {
-            let mut keep = || parts.iter().for_each(|part| append(&mut all, part, &mut self.sums));
-            parts = if parts.len() > 1 {
-                // Touching fresh memory takes long enough to be worth overlapping with the next read.
-                rayon::join(|| self.rows.read(), keep).0?
-            } else {
-                keep();
-                self.rows.read()?
-            };
+        let mut all = Batch::new(&self.selection);
+        while !self.is_over {
+            self.read_into(&mut all).inspect_err(|_| self.is_over = true)?;
         }
-        self.sums.finish()?;
         all.values.shrink_to_fit();
         Ok(all)
     }
@@ -161,8 +185,20 @@ impl Batches {
     /// The levels so far of the file's column at this position, each as first spelled.
     /// There are none unless the column was selected as levels.
     pub fn levels(&self, column: usize) -> &[String] {
-        let chosen = self.rows.selection.values.iter().filter(|&&(chosen, _)| chosen == column);
-        chosen.filter_map(|(_, levels)| levels.as_ref()).next().map_or(&[], |levels| levels.names())
+        self.selection.dictionary(column).map_or(&[], |levels| levels.names())
+    }
+
+    fn read_into(&mut self, batch: &mut Batch) -> Result<()> {
+        let Reader { source, columns, dialect, options, .. } = &mut self.reader;
+        let pieces = source.read(Plan { columns, selection: &self.selection, dialect: *dialect, options })?;
+        self.is_over = pieces.is_empty();
+        for piece in pieces {
+            self.foot.labelled = self.foot.labelled.or(piece.labelled);
+            let part = piece.finish(columns, &mut self.selection)?;
+            self.foot.add(&part);
+            batch.append(&part);
+        }
+        if self.is_over { self.foot.check() } else { Ok(()) }
     }
 }
 
@@ -170,45 +206,13 @@ impl Iterator for Batches {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let mut batch = Batch::new(&self.rows.selection);
-        while batch.rows() == 0 {
-            match self.rows.read() {
-                Ok(parts) if parts.is_empty() => return self.sums.finish().err().map(Err),
-                Ok(parts) => parts.iter().for_each(|part| append(&mut batch, part, &mut self.sums)),
-                Err(error) => {
-                    self.sums = Sums::default();
-                    return Some(Err(error));
-                }
+        let mut batch = Batch::new(&self.selection);
+        while batch.rows() == 0 && !self.is_over {
+            if let Err(error) = self.read_into(&mut batch) {
+                self.is_over = true;
+                return Some(Err(error));
             }
         }
-        Some(Ok(batch))
-    }
-}
-
-fn append(batch: &mut Batch, part: &Batch, sums: &mut Sums) {
-    sums.add(part);
-    batch.append(part);
-}
-
-struct Rows {
-    reader: Reader,
-    selection: Selection,
-    failed: bool,
-}
-
-impl Rows {
-    /// The next rows, in parts. There are none at the end, or after an error.
-    fn read(&mut self) -> Result<Vec<Batch>> {
-        if self.failed {
-            return Ok(Vec::new());
-        }
-        let Reader { source, columns, dialect, .. } = &mut self.reader;
-        let plan = Plan { columns, selection: &self.selection, decimal_comma: dialect.decimal_comma };
-        source
-            .read(plan)
-            .and_then(|pieces| {
-                pieces.into_iter().map(|piece| piece.finish(columns, &mut self.selection)).collect()
-            })
-            .inspect_err(|_| self.failed = true)
+        (batch.rows() > 0).then_some(Ok(batch))
     }
 }

@@ -53,8 +53,13 @@ impl Selection {
     }
 
     /// Reads a column as levels, of which the first are given. Any others are numbered after them.
-    pub fn known_levels(mut self, column: usize, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.values.push((column, Some(Levels::from(names.into_iter().map(Into::into).collect::<Vec<_>>()))));
+    pub fn known_levels(self, column: usize, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.levels_from(column, Levels::settled(names.into_iter().map(Into::into).collect()))
+    }
+
+    /// Reads a column as levels that go on from these, and are matched as these are.
+    pub fn levels_from(mut self, column: usize, levels: Levels) -> Self {
+        self.values.push((column, Some(levels)));
         self
     }
 
@@ -62,6 +67,10 @@ impl Selection {
     pub fn verbatim(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
         self.verbatim.extend(columns);
         self
+    }
+
+    pub(crate) fn dictionary(&self, column: usize) -> Option<&Levels> {
+        self.values.iter().filter(|value| value.0 == column).find_map(|(_, levels)| levels.as_ref())
     }
 
     /// Each selected column, once.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use crate::cell::{Class, classify};
+use crate::cell::is_number;
 use crate::{Dialect, printable};
 
 /// The rows that one thread formats at a time, and the pieces held in memory at once.
@@ -60,11 +60,7 @@ impl<W: Write> Writer<W> {
             row.bytes
         };
         for firsts in (0..count).step_by(PIECE_ROWS).collect::<Vec<_>>().chunks(PIECES) {
-            let pieces: Vec<_> = match firsts {
-                // A small table is done before threads could start.
-                [first] => vec![format(first)],
-                _ => firsts.par_iter().map(format).collect(),
-            };
+            let pieces: Vec<_> = firsts.par_iter().map(format).collect();
             pieces.iter().try_for_each(|piece| self.out.write_all(piece))?;
         }
         self.out.flush()
@@ -83,11 +79,11 @@ impl Row {
     /// Adds text, quoted where needed. Control codes are escaped, except tabs and line breaks, and text that a
     /// spreadsheet would run as a formula gets an apostrophe in front.
     pub fn text(&mut self, text: &str) {
-        let is_number = || classify(text) == Class::Number;
-        let is_formula = matches!(text.trim().as_bytes(), [b'=' | b'+' | b'-' | b'@', _, ..]) && !is_number();
+        let is_formula =
+            matches!(text.trim().as_bytes(), [b'=' | b'+' | b'-' | b'@', _, ..]) && !is_number(text);
         // A spreadsheet may split on another separator, and find a formula after it.
         let needs_quotes = text.contains([char::from(self.dialect.separator), '"', '\n', '\t'])
-            || (text.contains([',', ';']) && !is_number())
+            || (text.contains([',', ';']) && !is_number(text))
             || (text.is_empty() && self.dialect.separator == b' ');
         self.bytes.extend(needs_quotes.then_some(b'"'));
         self.bytes.extend(is_formula.then_some(b'\''));

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use anyhow::{Error, Result, anyhow, bail};
 use clap::{Args, Parser, Subcommand, value_parser};
 use em_core::Criterion;
-use em_families::{Kind, Refusal, Setting, Trials};
+use em_families::{Kind, Matching, Refusal, Setting, Trials};
+use encoding_rs::Encoding;
 
 pub use values::{Family, Fix, Structures};
 
@@ -63,7 +64,7 @@ Examples:
   em fit survey.csv -k 3 --family mixed --column-family visits=poisson
   em fit part-*.parquet -k 20 --memory 2G --checkpoint run.json")]
 pub struct Fit {
-    /// CSV, TSV, .npy or Parquet files, matched by column name; - is standard input
+    /// CSV, TSV, .npy or Parquet files, or folders of them, matched by column name; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
     /// Number of components, or a range such as 1..9 to choose from
@@ -85,6 +86,9 @@ pub struct Fit {
     /// Trials of binomial counts: a number or a column
     #[arg(long, value_name = "N|COLUMN", value_parser = values::trials, help_heading = "Data")]
     pub trials: Option<Trials>,
+    /// Whether spellings such as Aa and AA, or 2.5 and 2.50, are two levels (exact) or one (loose)
+    #[arg(long, value_name = "HOW", value_parser = values::matching(), help_heading = "Data")]
+    pub levels: Option<Matching>,
 
     /// Distribution of the components [default: gaussian]
     #[arg(long, value_name = "F", ignore_case = true, value_parser = values::family(), help_heading = "Model")]
@@ -165,6 +169,45 @@ pub struct Fit {
     /// Report every parameter, however many there are
     #[arg(long, help_heading = "Output")]
     pub long: bool,
+
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+/// What a file may leave in doubt.
+#[derive(Args)]
+#[command(next_help_heading = "Reading, if a file is in doubt")]
+pub struct Reading {
+    /// The first row names the columns
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+    /// The first row is data
+    #[arg(long)]
+    no_header: bool,
+    /// What lies between cells: a punctuation mark, tab or space
+    #[arg(long, value_name = "CHARACTER", value_parser = values::separator)]
+    separator: Option<u8>,
+    /// The decimal mark, point or comma; the other then separates thousands
+    #[arg(long, value_name = "MARK", value_parser = values::decimal)]
+    decimal: Option<bool>,
+    /// More marks of a missing cell, such as -999
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// The encoding of text, such as windows-1252 [default: UTF-8]
+    #[arg(long, value_name = "NAME", value_parser = values::encoding)]
+    encoding: Option<&'static Encoding>,
+}
+
+impl Reading {
+    pub fn options(&self) -> em_table::Options {
+        em_table::Options {
+            header: (self.header || self.no_header).then_some(self.header),
+            separator: self.separator,
+            decimal_comma: self.decimal,
+            missing: self.missing.clone(),
+            encoding: self.encoding,
+        }
+    }
 }
 
 impl Fit {
@@ -188,6 +231,7 @@ pub fn refused(refusal: &Refusal, place: impl FnOnce(usize) -> String) -> Error 
         Setting::Df => "--df",
         Setting::Trials => "--trials",
         Setting::Start => "--start",
+        Setting::Levels => "--levels",
     }))
 }
 
@@ -215,6 +259,8 @@ pub struct Predict {
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]
@@ -234,6 +280,8 @@ pub struct Score {
     /// Report as JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]
@@ -241,11 +289,13 @@ pub struct Score {
 pub struct Impute {
     #[command(flatten)]
     pub saved: Saved,
-    /// A file with the model's columns; - is standard input
+    /// A file with the model's columns, or a folder of its parts; - is standard input
     pub data: PathBuf,
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]

@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use em_core::{Criterion, MAX_COMPONENTS};
-use em_families::{Kind, Structure, Trials};
+use em_families::{Kind, Matching, Structure, Trials};
+use encoding_rs::Encoding;
 
 use crate::data::LEAST_MEMORY;
 
@@ -32,6 +33,35 @@ pub fn family() -> impl TypedValueParser<Value = Family> {
 pub fn criterion() -> impl TypedValueParser<Value = Criterion> {
     PossibleValuesParser::new(["bic", "aic", "icl"])
         .try_map(|name| serde_json::from_value(name.to_lowercase().into()))
+}
+
+pub fn matching() -> impl TypedValueParser<Value = Matching> {
+    PossibleValuesParser::new(["exact", "loose"]).try_map(|name| serde_json::from_value(name.into()))
+}
+
+pub fn separator(text: &str) -> Result<u8> {
+    match text.to_lowercase().as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        b"comma" => Ok(b','),
+        b"semicolon" => Ok(b';'),
+        &[one] if !one.is_ascii_alphanumeric() && !b"\"\n\r".contains(&one) => Ok(one),
+        _ => bail!("give one punctuation mark, or comma, semicolon, tab or space"),
+    }
+}
+
+/// Whether the decimal mark is a comma.
+pub fn decimal(text: &str) -> Result<bool> {
+    match text.to_lowercase().as_str() {
+        "comma" | "," => Ok(true),
+        "point" | "dot" | "." => Ok(false),
+        _ => bail!("give point or comma"),
+    }
+}
+
+pub fn encoding(label: &str) -> Result<&'static Encoding> {
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .context("give an encoding such as windows-1252, latin1, shift_jis or utf-16le")
 }
 
 pub fn lesson() -> PossibleValuesParser {

@@ -30,8 +30,14 @@ pub fn expand(lists: &[String], input: &Input, reader: &Reader) -> Result<Vec<us
 }
 
 /// The columns that the options name, or else every one that the family can model.
-pub fn choose(args: &args::Fit, input: &Input) -> Result<Chosen> {
-    let reader = input.open()?;
+pub fn choose(args: &args::Fit, inputs: &[Input]) -> Result<Chosen> {
+    let input = &inputs[0];
+    let mut reader = input.open()?;
+    for part in inputs {
+        if reader.columns().iter().any(|column| column.kind == em_table::Kind::Empty) {
+            reader.look_ahead(part.open()?).map_err(|error| part.blame(error))?;
+        }
+    }
     let holds = |column: &em_table::Column| {
         if column.kind == em_table::Kind::Text { Holds::Text } else { Holds::Numbers }
     };
@@ -71,7 +77,7 @@ pub fn choose(args: &args::Fit, input: &Input) -> Result<Chosen> {
     }
     if columns.is_empty() {
         let reasons = list(left_out.iter().map(|(name, why)| format!("{} is {why}", quoted(name))));
-        let remedy = "name some with --columns, or use --family categorical for text";
+        let remedy = "name some with --columns, give --separator, or use --family categorical for text";
         let reasons = if left_out.is_empty() { "each has another role" } else { &reasons };
         return Err(input.blame(format!("there is no column to model ({reasons}); {remedy}")));
     }

@@ -92,9 +92,9 @@ pub fn find(schema: &Schema, input: &Input, reader: &Reader) -> Result<Vec<usize
 pub(super) fn select(reader: &Reader, columns: &[Column], positions: &[usize]) -> Selection {
     let mut selection = Selection::new();
     for (column, &position) in columns.iter().zip(positions) {
-        selection = match column.levels() {
+        selection = match column.dictionary() {
             Some(levels) if is_spelt(column, &reader.columns()[position]) => {
-                selection.known_levels(position, levels)
+                selection.levels_from(position, levels.clone())
             }
             _ if column.role == Role::Weights => selection.weights(position),
             _ => selection.numbers([position]),
@@ -105,7 +105,7 @@ pub(super) fn select(reader: &Reader, columns: &[Column], positions: &[usize]) -
 
 /// Whether the reader keeps the spellings of a column of levels. Two-valued numbers are quicker to read as numbers.
 fn is_spelt(column: &Column, in_file: &em_table::Column) -> bool {
-    !column.is_two_valued() || in_file.kind == em_table::Kind::Text
+    !column.is_two_valued() || in_file.kind != em_table::Kind::Numeric
 }
 
 /// Visits the rows of an input, with the text of the `copied` columns. The schema learns from them.
@@ -152,9 +152,10 @@ pub fn read<'a>(
         let known = |label: f64| (!label.is_nan()).then_some(label as usize);
         let labels = labels.map(|labels| labels.into_iter().map(known).collect());
         let cells = OwnedRows { values, width, labels, weights, is_relative: schema.has_relative_weights };
+        input.check_unchanged()?;
         visit(schema, Chunk { cells, batch, input })?;
     }
-    Ok(())
+    input.check_unchanged()
 }
 
 /// Turns numbers into places in a list of their spellings.

@@ -1,10 +1,12 @@
 //! The data of a fit: in memory if it fits, and otherwise read again at each pass.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hasher;
 
-use anyhow::{Error, Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail};
 use em_core::{Dataset, Pieces, Real, Source};
 use em_families::{AnyComponent, Schema};
+use serde_json::json;
+use twox_hash::XxHash64;
 
 use super::memory::room_for_rows;
 use super::read::counts;
@@ -19,6 +21,7 @@ const PIECE_ROWS: usize = 1 << 13;
 pub struct Table {
     pub inputs: Vec<Input>,
     pub schema: Schema,
+    /// The rows that are not empty.
     pub n_rows: usize,
     pub is_streamed: bool,
 }
@@ -28,7 +31,7 @@ fn scan(
     schema: &mut Schema,
     inputs: &[Input],
     mut visit: impl FnMut(usize, Chunk) -> Result<()>,
-) -> Result<usize> {
+) -> Result<()> {
     let mut next = 0;
     for input in inputs {
         read(schema, input, input.open()?, Vec::new(), |_, chunk| {
@@ -37,7 +40,7 @@ fn scan(
             visit(first, chunk)
         })?;
     }
-    Ok(next)
+    Ok(())
 }
 
 impl Table {
@@ -51,8 +54,10 @@ impl Table {
         inputs.iter().skip(1).try_for_each(|input| find(&schema, input, &input.open()?).map(drop))?;
         // Beside its cells, a row may have a label and a place in the order of missing cells.
         let row_bytes = size_of::<f64>() * (schema.columns.len() + 1);
-        let (mut room, mut held) = (None, Some(Vec::new()));
-        let n_rows = scan(&mut schema, &inputs, |first, chunk| {
+        let (mut n_rows, mut room, mut held) = (0, None, Some(Vec::new()));
+        scan(&mut schema, &inputs, |first, chunk| {
+            let rows = chunk.cells.rows();
+            n_rows += (0..rows.n_rows()).filter(|&row| !rows.is_empty(row)).count();
             // The room is measured once the reader's threads have taken their share of the address space.
             let room = *room.get_or_insert_with(|| room_for_rows(memory));
             held.take_if(|_| ((first + chunk.cells.n_rows()) * row_bytes) as u64 > room);
@@ -64,7 +69,10 @@ impl Table {
 
         let (is_streamed, mut held) = (held.is_none(), held.unwrap_or_default());
         for (at, column) in schema.columns.iter_mut().enumerate() {
-            let Some(numbers) = column.settle()? else { continue };
+            let Some(numbers) = column.settle().map_err(|refusal| refused(&refusal, |_| String::new()))?
+            else {
+                continue;
+            };
             for cells in &mut held {
                 if at < cells.width {
                     let column = cells.values[at..].iter_mut().step_by(cells.width);
@@ -84,17 +92,14 @@ impl Table {
 
     /// Reads the inputs again.
     fn scan(&self, visit: impl FnMut(usize, Chunk) -> Result<()>) -> Result<()> {
-        let n_rows = scan(&mut self.schema.clone(), &self.inputs, visit)?;
-        ensure!(
-            n_rows == self.n_rows,
-            "the data changed from {} rows to {n_rows} during the fit; fit a copy",
-            self.n_rows
-        );
-        Ok(())
+        scan(&mut self.schema.clone(), &self.inputs, visit)
     }
 
     /// What the driver runs its passes on, in precision `F`. `held` is what [`read`](Self::read) returned.
-    pub fn source<F: Real>(&self, held: Vec<OwnedRows>) -> Result<Box<dyn Source<AnyComponent> + '_>> {
+    pub fn source<F: Real>(
+        &self,
+        held: Vec<OwnedRows>,
+    ) -> em_core::Result<Box<dyn Source<AnyComponent> + '_>> {
         let (mut pieces, mut first, mut held) = (Vec::new(), 0, held.into_iter());
         while let Some(mut piece) = held.next() {
             while (piece.values.len() < PIECE_CELLS || piece.n_rows() < PIECE_ROWS)
@@ -102,40 +107,46 @@ impl Table {
             {
                 piece.extend(&more, 0..more.n_rows());
             }
-            pieces.push(pack::<F>(&piece, first).map_err(|error| self.explain(error))?);
+            pieces.push(pack::<F>(&piece, first)?);
             first += piece.n_rows();
         }
         Ok(Box::new(Packed(self, pieces)))
     }
 
-    /// All rows that count, or about `most` of them taken at random.
-    pub fn gather(&self, most: usize) -> Result<OwnedRows> {
-        let (mut gathered, share) = (OwnedRows::default(), most as f64 / self.n_rows as f64);
-        let is_taken = |row: usize| {
-            let mut hasher = DefaultHasher::new();
-            row.hash(&mut hasher);
-            hasher.finish() as f64 <= share * u64::MAX as f64
+    /// All rows that count, or about `most` of them taken at random: of those `held`, or else from the inputs.
+    pub fn gather(&self, held: &[OwnedRows], most: usize) -> Result<OwnedRows> {
+        let (mut gathered, mut rows) = (OwnedRows::default(), 0_u64..);
+        let bar = most as f64 / self.n_rows as f64 * u64::MAX as f64;
+        let mut take = |cells: &OwnedRows| {
+            for (row, number) in (0..cells.n_rows()).zip(&mut rows) {
+                if counts(&cells.weights, row) && XxHash64::oneshot(0, &number.to_le_bytes()) as f64 <= bar {
+                    gathered.extend(cells, row..row + 1);
+                }
+            }
         };
-        self.scan(|first, Chunk { cells, .. }| {
-            let taken =
-                (0..cells.n_rows()).filter(|&row| counts(&cells.weights, row) && is_taken(first + row));
-            taken.for_each(|row| gathered.extend(&cells, row..row + 1));
-            Ok(())
-        })?;
+        held.iter().for_each(&mut take);
+        if held.is_empty() {
+            self.scan(|_, chunk| {
+                take(&chunk.cells);
+                Ok(())
+            })?;
+        }
         Ok(gathered)
     }
 
-    /// A hash of every cell that is read, and of what the cells stand for.
+    /// A hash of every cell that is read, and of what the cells stand for. It is the same on any machine.
     pub fn fingerprint(&self) -> Result<u64> {
-        let mut hasher = DefaultHasher::new();
-        self.schema.columns.iter().for_each(|column| (&column.name, column.levels()).hash(&mut hasher));
+        let mut hasher = XxHash64::with_seed(0);
+        for column in &self.schema.columns {
+            hasher.write(json!([column.name, column.role, column.levels()]).to_string().as_bytes());
+        }
         self.scan(|_, Chunk { cells, .. }| {
-            cells
-                .values
-                .iter()
-                .chain(cells.weights.iter().flatten())
-                .for_each(|x| x.to_bits().hash(&mut hasher));
-            cells.labels.iter().flatten().for_each(|label| label.hash(&mut hasher));
+            for (row, values) in cells.values.chunks(cells.width).enumerate() {
+                let weight = cells.weights.as_ref().map(|weights| weights[row]);
+                let label =
+                    cells.labels.as_ref().map(|labels| labels[row].map_or(-1.0, |label| label as f64));
+                values.iter().chain(&weight).chain(&label).for_each(|x| hasher.write(&x.to_le_bytes()));
+            }
             Ok(())
         })?;
         Ok(hasher.finish())

@@ -1,6 +1,5 @@
 //! Saving a fit under way, and resuming it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -10,6 +9,7 @@ use em_families::report::Outcome;
 use em_families::{AnyComponent, Model, Plan, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use twox_hash::XxHash64;
 
 use crate::data::Table;
 use crate::{model_file, output};
@@ -37,13 +37,12 @@ pub struct Checkpoint<'a> {
 impl<'a> Checkpoint<'a> {
     /// Reads the checkpoint if there is one, and refuses any file that another fit wrote.
     pub fn open(path: &'a Path, plan: &'a Plan, table: &Table, is_f32: bool) -> Result<Self> {
-        let mut hasher = DefaultHasher::new();
         // All but the data that decides where a fit ends.
-        let decisive = Settings { tolerance: None, max_passes: None, start: None, ..plan.settings().clone() };
-        let start = plan.settings().start.as_ref().map(|start| start.to_json().to_string());
-        format!("{:?}", (decisive, plan.first(), start, is_f32, table.schema.has_relative_weights))
-            .hash(&mut hasher);
-        let [data, settings] = [table.fingerprint()?, hasher.finish()].map(|hash| format!("{hash:016x}"));
+        let decisive = Settings { tolerance: None, max_passes: None, ..plan.settings().clone() };
+        let start = decisive.start.as_ref().map(Model::to_json);
+        let settings = json!([decisive, start, is_f32, table.schema.has_relative_weights]).to_string();
+        let [data, settings] = [table.fingerprint()?, XxHash64::oneshot(0, settings.as_bytes())]
+            .map(|hash| format!("{hash:016x}"));
         let mut resumed = None;
         if path.exists() {
             let (name, remedy) = (path.display(), "delete it to start afresh, or name another file");

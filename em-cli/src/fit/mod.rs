@@ -4,24 +4,29 @@ mod checkpoint;
 mod options;
 mod watch;
 
+use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use em_core::{Progress, Source, Stop};
 use em_families::report::{Outcome, bootstrap_notice};
-use em_families::{AnyComponent, Plan};
+use em_families::{AnyComponent, Plan, precision};
 use em_plot::{FitPlot, Format};
 
 use crate::args::{self, refused};
 use crate::data::{Input, LeftOut, Table};
-use crate::{output, report};
+use crate::interrupt::was_interrupted;
+use crate::{model_file, output, report};
 use checkpoint::Checkpoint;
 use watch::Watch;
-pub use watch::{INTERRUPTED, was_interrupted};
 
-/// A plot's sample holds at most so many cells, but at least so many rows.
-const PLOT_CELLS: usize = 1 << 20;
-const PLOT_ROWS: usize = 1000;
+/// A sample for a plot or a check holds at most so many cells, but at least so many rows.
+const SAMPLE_CELLS: usize = 1 << 20;
+const SAMPLE_ROWS: usize = 1000;
+
+fn sample_rows(table: &Table) -> usize {
+    em_plot::ENOUGH_ROWS.min(SAMPLE_CELLS / table.schema.columns.len()).max(SAMPLE_ROWS)
+}
 
 /// What the command adds to the report of a fit.
 pub struct Circumstances {
@@ -33,13 +38,14 @@ pub struct Circumstances {
 }
 
 pub fn run(args: &args::Fit) -> Result<()> {
-    let format = args.plot.as_ref().map(Format::of).transpose()?;
+    args.plot.as_ref().map(Format::of).transpose()?;
+    let mut inputs = Input::all(&args.data, &args.reading.options())?;
     let outputs = [&args.output, &args.plot, &args.checkpoint].into_iter().flatten();
-    output::check_paths(outputs, args.data.iter().chain(&args.start))?;
+    output::check_paths(outputs, inputs.iter().map(|input| &input.path).chain(&args.start))?;
 
     let mut watch = Watch::new(args.plot.is_some());
     let began = Instant::now();
-    let inputs = args.data.iter().map(|path| Input::repeatable(path)).collect::<Result<Vec<_>>>()?;
+    inputs.iter_mut().try_for_each(Input::make_repeatable)?;
     let settings = options::settings(args)?;
     let (schema, left_out) = options::schema(args, settings.start.as_ref(), &inputs)?;
     let of_options = |refusal| refused(&refusal, |_| String::new());
@@ -52,39 +58,71 @@ pub fn run(args: &args::Fit) -> Result<()> {
         "--bootstrap and --ratio-test cannot stream, and the data does not fit in memory; \
          leave them out, or allow more memory"
     );
-    let source = if args.f32 { table.source::<f32>(held) } else { table.source::<f64>(held) }?;
+    let explain = |error| match args.f32 && precision::may_cause(&error) {
+        true => anyhow!("{}. Single precision may be the cause, so try without --f32", table.explain(error)),
+        false => table.explain(error),
+    };
+    let unrounded = args.f32.then(|| table.gather(&held, sample_rows(&table))).transpose()?;
+    let source =
+        if args.f32 { table.source::<f32>(held) } else { table.source::<f64>(held) }.map_err(explain)?;
     let mut checkpoint =
         args.checkpoint.as_ref().map(|path| Checkpoint::open(path, &plan, &table, args.f32)).transpose()?;
 
     let seconds_to_read = began.elapsed().as_secs_f64();
     let mut outcome =
-        fit(&plan, &*source, &mut watch, checkpoint.as_mut()).map_err(|error| table.explain(error))?;
+        fit(&plan, &*source, &mut watch, checkpoint.as_mut(), args.output.as_deref()).map_err(explain)?;
     let seconds_to_fit = began.elapsed().as_secs_f64() - seconds_to_read;
     drop(source);
-
-    if let Some(path) = &args.output {
-        let mut json = outcome.model.to_json();
-        if matches!(outcome.report.stop, Stop::Interrupted | Stop::PassLimit) {
-            json["converged"] = false.into();
-        }
-        output::save(path, output::json(&json).as_bytes())?;
+    if let Some(cells) = unrounded {
+        precision::check(&outcome.model, &cells.values)
+            .map_err(|refusal| anyhow!("{refusal}; leave out --f32, or subtract a constant from it"))?;
     }
     outcome.notices.extend(checkpoint.as_ref().and_then(Checkpoint::notice));
     if outcome.report.stop == Stop::PassLimit {
         outcome.notices.push("the fit has not converged; raise --max-passes".into());
     }
 
-    // Whatever goes wrong from here on, the fit is still reported.
-    let inferred = if was_interrupted() { Ok(()) } else { infer(args, &plan, &table, &mut outcome, &watch) };
-    let plotted = args.plot.as_ref().zip(format).map_or(Ok(()), |(path, format)| {
-        watch.show("drawing".into());
-        output::save(path, &plot(&outcome, &table, &watch, format)?)
+    conclude(
+        args,
+        &plan,
+        outcome,
+        &Circumstances { table, left_out, seconds_to_read, seconds_to_fit },
+        &watch,
+        checkpoint,
+    )
+}
+
+/// Infers, reports, saves and draws. Whichever fails, the others are still done.
+fn conclude(
+    args: &args::Fit,
+    plan: &Plan,
+    mut outcome: Outcome,
+    circumstances: &Circumstances,
+    watch: &Watch,
+    checkpoint: Option<Checkpoint>,
+) -> Result<()> {
+    let is_finished = !matches!(outcome.report.stop, Stop::Interrupted | Stop::PassLimit);
+    let save = |outcome: &Outcome| {
+        args.output.as_ref().map_or(Ok(()), |path| model_file::save(path, &outcome.model, is_finished))
+    };
+    let (mut saved, mut inferred) = (None, Ok(()));
+    if args.bootstrap.or(args.ratio_test).is_some() && !was_interrupted() {
+        // Inference is long, and the fit must outlast whatever ends it.
+        saved = Some(watch.undisturbed(|| save(&outcome)));
+        let report = report::fit(&outcome, circumstances, args);
+        watch.on_interrupt(move || report.print());
+        inferred = infer(args, plan, &circumstances.table, &mut outcome, watch);
+    }
+    let (reported, saved) = watch.undisturbed(|| {
+        let reported = report::fit(&outcome, circumstances, args).print();
+        let saved = saved.unwrap_or_else(|| save(&outcome));
+        (reported, saved.and_then(|()| checkpoint.map_or(Ok(()), |checkpoint| checkpoint.finish(&outcome))))
     });
-    drop(watch);
-    let reported =
-        report::fit(&outcome, &Circumstances { table, left_out, seconds_to_read, seconds_to_fit }, args);
-    checkpoint.map_or(Ok(()), |checkpoint| checkpoint.finish(&outcome))?;
-    inferred.and(plotted).and(reported)
+    let plotted = args.plot.as_ref().map_or(Ok(()), |path| {
+        watch.show("drawing".into());
+        output::save(path, &plot(&outcome, &circumstances.table, watch, Format::of(path)?)?)
+    });
+    saved.and(inferred).and(plotted).and(reported)
 }
 
 /// Fits the one model of the plan, or chooses among its models.
@@ -93,12 +131,24 @@ fn fit(
     source: &dyn Source<AnyComponent>,
     watch: &mut Watch,
     mut checkpoint: Option<&mut Checkpoint>,
+    output: Option<&Path>,
 ) -> em_core::Result<Outcome> {
     let resumed = checkpoint.as_ref().and_then(|checkpoint| checkpoint.resumed().cloned());
-    watch.begin_fit();
+    // The mixtures of a choice do not say which candidate they are.
+    let output = output.filter(|_| !plan.settings().is_choice());
+    watch.show("fitting".into());
+    watch.on_interrupt(|| Ok(()));
     let observer = &mut |progress: &Progress<AnyComponent>| {
         if let Some(checkpoint) = &mut checkpoint {
             checkpoint.observe(progress);
+        }
+        if let Some(path) = output {
+            let (model, path) = (plan.model(plan.first().0, progress.mixture.clone()), path.to_owned());
+            watch.on_interrupt(move || {
+                model_file::save(&path, &model, false)?;
+                output::notice(&format!("{} holds the best model so far", path.display()));
+                Ok(())
+            });
         }
         watch.observe(progress)
     };
@@ -111,10 +161,7 @@ fn fit(
 
 /// Adds the bootstrap and the likelihood-ratio tests that were asked for.
 fn infer(args: &args::Fit, plan: &Plan, table: &Table, outcome: &mut Outcome, watch: &Watch) -> Result<()> {
-    if args.bootstrap.or(args.ratio_test).is_none() {
-        return Ok(());
-    }
-    let cells = table.gather(usize::MAX)?;
+    let cells = table.gather(&[], usize::MAX)?;
     let explain = |error| table.explain(error);
     if let Some(replicates) = args.bootstrap {
         watch.show(format!("refitting {replicates} resamples"));
@@ -134,7 +181,7 @@ fn infer(args: &args::Fit, plan: &Plan, table: &Table, outcome: &mut Outcome, wa
 
 fn plot(outcome: &Outcome, table: &Table, watch: &Watch, format: Format) -> Result<Vec<u8>> {
     let Outcome { model, report, choice, .. } = outcome;
-    let cells = table.gather(em_plot::ENOUGH_ROWS.min(PLOT_CELLS / model.columns.len()).max(PLOT_ROWS))?;
+    let cells = table.gather(&[], sample_rows(table))?;
     let plot = FitPlot::new(model, &cells.values).trace(&report.trace);
     let plot = cells.weights.as_ref().map_or(plot, |weights| plot.weighted(weights));
     let names: Vec<String> =

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use em_families::{Layout, Model, Schema, Settings};
 
-use super::watch::MUST_STOP;
 use crate::args::{self, Family};
 use crate::data::{Input, LeftOut, choose, expand, find};
+use crate::interrupt::MUST_STOP;
 use crate::model_file;
 
 pub fn settings(args: &args::Fit) -> Result<Settings> {
@@ -45,7 +45,7 @@ pub fn schema(args: &args::Fit, start: Option<&Model>, inputs: &[Input]) -> Resu
     let (mut schema, mut left_out) = match start {
         Some(start) => (from_start(args, start, &inputs[0])?, Vec::new()),
         None => {
-            let chosen = choose(args, &inputs[0])?;
+            let chosen = choose(args, inputs)?;
             (Schema::new(&chosen.families, &chosen.columns, args.trials.as_ref()), chosen.left_out)
         }
     };
@@ -58,6 +58,7 @@ pub fn schema(args: &args::Fit, start: Option<&Model>, inputs: &[Input]) -> Resu
     if let Some(name) = &args.weights {
         schema.add_weights(name, args.relative_weights);
     }
+    schema.match_levels(args.levels.unwrap_or_default());
     Ok((schema, left_out))
 }
 

@@ -1,28 +1,20 @@
-//! Progress on a terminal, and Ctrl-C.
+//! Progress on a terminal, and what Ctrl-C can save of it.
 
 use std::io::{IsTerminal, stderr};
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, LazyLock};
+use std::thread;
 use std::time::Duration;
-use std::{process, thread};
 
+use anyhow::Result;
 use em_core::{Mixture, Progress, Stage};
 use em_families::AnyComponent;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-/// The exit status after Ctrl-C.
-pub const INTERRUPTED: u8 = 130;
+use crate::interrupt::{rescue, was_interrupted};
+use crate::output;
 
 /// Work that ends sooner shows no progress.
 const QUIET: Duration = Duration::from_millis(400);
-
-/// Whether Ctrl-C has asked the library to stop.
-pub static MUST_STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-
-pub fn was_interrupted() -> bool {
-    MUST_STOP.load(SeqCst)
-}
 
 /// Follows the work of a fit.
 pub struct Watch {
@@ -53,20 +45,22 @@ impl Watch {
         self.bar.set_message(activity);
     }
 
-    /// From here on, the first Ctrl-C stops the fit and not the program.
-    pub fn begin_fit(&self) {
-        self.show("fitting".into());
-
+    /// Says how to `save` the work so far, if Ctrl-C comes in a step that is too long to wait for.
+    pub fn on_interrupt(&self, save: impl FnOnce() -> Result<()> + Send + 'static) {
         let bar = self.bar.clone();
-        // If no handler can be set, Ctrl-C ends the program as usual.
-        let _ = ctrlc::set_handler(move || {
-            if MUST_STOP.swap(true, SeqCst) {
-                bar.finish_and_clear();
-                process::exit(INTERRUPTED.into());
-            }
+        *rescue() = Some(Box::new(move || {
+            bar.finish_and_clear();
+            output::notice(&format!("interrupted in a long step ({})", bar.message()));
+            save().unwrap_or_else(|error| output::error(&error.to_string()));
+        }));
+    }
 
-            bar.set_message("stopping after this step; press Ctrl-C again to quit at once");
-        });
+    /// Runs `work` with no progress on the screen, and lets it finish before Ctrl-C ends the program.
+    pub fn undisturbed<T>(&self, work: impl FnOnce() -> T) -> T {
+        let mut rescue = rescue();
+        let bar = self.bar.clone();
+        *rescue = Some(Box::new(move || bar.finish_and_clear()));
+        self.bar.suspend(work)
     }
 
     pub fn observe(&mut self, progress: &Progress<AnyComponent>) -> ControlFlow<()> {

@@ -20,18 +20,31 @@ use layout::{Page, amount, count, significant};
 /// The maxima that the text lists.
 const MAXIMA: usize = 5;
 
-/// Prints the report of a fit, and its notices.
-pub fn fit(outcome: &Outcome, circumstances: &Circumstances, args: &args::Fit) -> Result<()> {
-    let left_out = left_out(circumstances).map(|columns| format!("left out: {columns}"));
-    let notices: Vec<String> = left_out.into_iter().chain(outcome.notices.clone()).collect();
-    if args.json || !output::streams_are_one() {
-        notices.iter().for_each(|notice| output::notice(notice));
+/// A report that is ready to print.
+pub struct Report {
+    text: String,
+    /// The notices for standard error.
+    notices: Vec<String>,
+}
+
+impl Report {
+    pub fn print(&self) -> Result<()> {
+        self.notices.iter().for_each(|notice| output::notice(notice));
+        output::print(&self.text)
     }
-    output::print(&if args.json {
-        output::json(&to_json(outcome, circumstances, &notices))
-    } else {
-        text(outcome, circumstances, args.long)
-    })
+}
+
+pub fn fit(outcome: &Outcome, circumstances: &Circumstances, args: &args::Fit) -> Report {
+    let left_out = left_out(circumstances).map(|columns| format!("left out: {columns}"));
+    let mut notices: Vec<String> = left_out.into_iter().chain(outcome.notices.clone()).collect();
+    if args.json {
+        return Report { text: output::json(&to_json(outcome, circumstances, &notices)), notices };
+    }
+    // The text has them too.
+    if output::streams_are_one() {
+        notices.clear();
+    }
+    Report { text: text(outcome, circumstances, args.long), notices }
 }
 
 fn to_json(outcome: &Outcome, circumstances: &Circumstances, notices: &[String]) -> Value {

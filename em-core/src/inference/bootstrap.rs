@@ -4,12 +4,15 @@ use rand::RngExt;
 use rand_distr::Binomial;
 use serde::Serialize;
 
-use crate::driver::{Driver, Goal, Ranked};
+use crate::driver::{Driver, Goal, Ranked, Run};
 use crate::matching::pair_off;
 use crate::random::{Random, stream};
 use crate::{
     Dataset, Em, Family, Fixed, Mixture, MixtureComponent, Parameter, Real, Result, Rows, Start, Summary,
 };
+
+/// A replicate has lost a component if that has under this share of a row, or of its own rows if they are fewer.
+const LOST: f64 = 0.5;
 
 /// The spread of a fit's parameters over resamples of its rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -18,7 +21,7 @@ pub struct Bootstrap {
     pub estimates: Vec<Vec<Estimate>>,
     /// The replicates that count.
     pub replicates: usize,
-    /// The replicates that were left out because their fit degenerated.
+    /// The replicates that were left out because their fit did not converge, lost a component or degenerated.
     pub failed: usize,
 }
 
@@ -53,8 +56,15 @@ impl<Fam: Family> Em<Fam> {
         let refit = |replicate: usize| {
             let resample = resample(&data, summary, &mut stream(self.seed, replicate as u64));
             let driver = Driver::new(&problem, &resample);
+            // A component whose rows were not drawn dies, or wanders off to those of another.
+            let has_all = |run: &Run<Fam::Component>| {
+                let mut sizes = run.at.statistics.counts.iter().zip(&mixture.weights);
+                sizes.all(|(&count, weight)| count >= LOST * (weight * summary.n()).min(1.0))
+            };
+            let start = driver.begin(mixture.clone()).ok().filter(has_all)?;
+            let run = driver.climb(start, goal).ok().filter(|run| run.has_converged() && has_all(run))?;
             // A resample repeats rows, and a component may collapse onto a few of them.
-            let Ranked { run, flaws, .. } = driver.rank(driver.climb_from(mixture.clone(), goal).ok()?);
+            let Ranked { run, flaws, .. } = driver.rank(run);
             let is_held = |mixture: &Mixture<Fam::Component>, j: usize| {
                 !mixture.components[j].held_columns().is_empty()
             };

@@ -30,7 +30,8 @@ impl<Fam: Family> Em<Fam> {
         match results.len() {
             _ if self.is_stopped() => Err(Error::Interrupted),
             count if count < 2.max(replicates.div_ceil(2)) => {
-                Err(Degenerate("most replicates could not be fitted").into())
+                Err(Degenerate("most replicates reached the pass limit, lost a component or collapsed")
+                    .into())
             }
             _ => Ok(results),
         }

@@ -12,7 +12,7 @@ pub struct RatioTest {
     pub k: usize,
     /// Twice the gain in log-likelihood from one more component.
     pub statistic: f64,
-    /// The same on each dataset drawn from the fit of k, less any whose fits failed.
+    /// The same on each dataset drawn from the fit of k, less any whose fits failed or did not converge.
     pub replicates: Vec<f64>,
     /// (1 + replicates that reach the statistic) / (1 + replicates). A small one calls for more components.
     pub p_value: f64,
@@ -42,11 +42,12 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
             let what = "the likelihood-ratio test takes no labels, missing cells, relative weights, noise, prior or start";
             return Err(Error::unsupported(what, "leave them out, or choose k by BIC"));
         }
-        let (null, statistic) = self.ratio(&data)?;
+        let (null, statistic, _) = self.ratio(&data)?;
         null.sample(1, self.seed)?;
         let replicate = |index: usize| {
             let rows = null.sample(summary.weight.round() as usize, subseed(self.seed, index as u64)).ok()?;
-            Some(self.ratio(&Dataset::new(&rows).ok()?).ok()?.1)
+            let (_, ratio, has_converged) = self.ratio(&Dataset::new(&rows).ok()?).ok()?;
+            has_converged.then_some(ratio)
         };
         let ratios: Vec<f64> = self.replicate(replicates, replicate)?;
         let reached = ratios.iter().filter(|&&ratio| ratio >= statistic).count();
@@ -58,12 +59,13 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
         })
     }
 
-    fn ratio(&self, data: &dyn Source<Fam::Component>) -> Result<(Mixture<Fam::Component>, f64)> {
+    /// The fit of k, the statistic, and whether both fits converged.
+    fn ratio(&self, data: &dyn Source<Fam::Component>) -> Result<(Mixture<Fam::Component>, f64, bool)> {
         let (null, larger) = (self.fit_source(data)?, Em { k: self.k + 1, ..self.clone() }.fit_source(data)?);
         // The null with one component doubled is itself a regular mixture of k + 1.
         let counts = larger.report.is_regular() || !null.report.is_regular();
         let gain =
             if counts { larger.report.score.log_likelihood - null.report.score.log_likelihood } else { 0.0 };
-        Ok((null.mixture, 2.0 * gain.max(0.0)))
+        Ok((null.mixture, 2.0 * gain.max(0.0), null.report.converged() && larger.report.converged()))
     }
 }

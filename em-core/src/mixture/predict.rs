@@ -59,6 +59,10 @@ impl<F: Real> Outputs<'_, F> {
     }
 }
 
+fn is_empty<F: Real>(block: &Block<F>, row: usize) -> bool {
+    block.columns().all(|cells| cells[row].is_nan())
+}
+
 impl<C: MixtureComponent> Mixture<C> {
     /// The likeliest component of each row; k for noise. Weights and labels play no part.
     pub fn predict<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Vec<usize>> {
@@ -91,7 +95,7 @@ impl<C: MixtureComponent> Mixture<C> {
             let block = Block::new(cells, len, has_missing, None);
             self.check_block(&block)?;
             let (mut top, mut total) =
-                self.noise.map_or((f64::MIN, 0.0), |noise| (-noise.volume.ln(), noise.weight));
+                self.noise.map_or((f64::MIN, 0.0), |noise| (-self.log_volume(&block, 0), noise.weight));
             for (component, &weight) in
                 self.components.iter().zip(&self.weights).filter(|(_, weight)| **weight > 0.0)
             {
@@ -105,10 +109,22 @@ impl<C: MixtureComponent> Mixture<C> {
     }
 
     fn check_block<F: Real>(&self, block: &Block<F>) -> Result<()> {
-        if self.noise.is_some() {
-            block.require_complete("a value, since a noise term does not handle missing cells")?;
+        for row in (0..block.n_rows()).filter(|_| self.noise.is_some() && block.has_missing()) {
+            let gap = block.columns().position(|cells| cells[row].is_nan());
+            if let Some(column) = gap.filter(|_| !is_empty(block, row)) {
+                return Err(block.refuse(
+                    row,
+                    column,
+                    "a value, since a noise term does not handle missing cells",
+                ));
+            }
         }
         check_rows(&self.components[0], block)
+    }
+
+    /// ln of the volume over which any noise spreads in a row's observed columns, which are all or none.
+    fn log_volume<F: Real>(&self, block: &Block<F>, row: usize) -> f64 {
+        self.noise.filter(|_| !is_empty(block, row)).map_or(0.0, |noise| noise.volume.ln())
     }
 
     fn evaluate<F: Real>(
@@ -171,6 +187,11 @@ impl<C: MixtureComponent> Mixture<C> {
                 let mut posterior = Posterior::new(scratch, &offsets, len);
                 let margin = outputs.cutoff().map_or(0.0, Cutoff::margin::<F>);
                 posterior.evaluate(&mut *kernel, self.k(), &block, None, Some(margin));
+                if let Some(noise) = self.noise.filter(|_| has_missing) {
+                    for (row, term) in posterior.terms[self.k() * len..].iter_mut().enumerate() {
+                        *term = F::of(noise.volume.ln() - self.log_volume(&block, row));
+                    }
+                }
                 posterior.find_top();
                 if let Some(row) = posterior.impossible_row() {
                     return Err(Error::Impossible { row: number(row) });

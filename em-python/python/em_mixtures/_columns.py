@@ -52,13 +52,13 @@ def numbers(schema: _core.Schema, place: int, values: NDArray[Any]) -> NDArray[n
 
 
 def learn(
-    schema: _core.Schema, values: dict[int, Iterable[Any]]
+    schema: _core.Schema, values: dict[int, Iterable[Any]], matching: str
 ) -> tuple[_core.Schema, dict[int, list[Any]]]:
     """`schema` with the levels of some columns, and those as the objects among `values` that they are."""
     spelt = {
         place: {spelling(value): value for value in dict.fromkeys(cells)} for place, cells in values.items()
     }
-    schema = schema.learn({place: list(met) for place, met in spelt.items()})
+    schema = schema.learn({place: list(met) for place, met in spelt.items()}, matching)
     levels = schema.levels()
     return schema, {
         place: [met.get(level, level) for level in levels[place] or []] for place, met in spelt.items()
@@ -83,6 +83,7 @@ class Columns:
         holds: dict[str, str],
         named: bool,
         values: Callable[[dict[str, str]], Iterable[Iterable[Any]]],
+        matching: str,
     ) -> Self:
         """From what each column `holds`, and the `values` of those with levels, given their families."""
         schema = _core.Schema.choose(json.dumps([families, list(holds.items()), trials]))
@@ -92,7 +93,7 @@ class Columns:
         kinds = schema.families()
         places = [place for place, levels in enumerate(schema.levels()) if levels is not None]
         cells = values(dict(kinds[place] for place in places))
-        schema, levels = learn(schema, dict(zip(places, cells, strict=True)))
+        schema, levels = learn(schema, dict(zip(places, cells, strict=True)), matching)
         spelt = {
             kinds[place][0]: own
             for place, own in levels.items()

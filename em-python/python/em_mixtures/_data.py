@@ -25,7 +25,7 @@ class Data:
 
 
 def learn_labels(
-    columns: Columns, like: Fitted | None, values: Callable[[], Iterable[Any]] | None
+    columns: Columns, like: Fitted | None, values: Callable[[], Iterable[Any]] | None, matching: str
 ) -> tuple[_core.Schema, list[Any] | None]:
     """The `schema` and `classes` of data. Any labels are those of `like`, or else its `values`."""
     if values is None:
@@ -33,9 +33,9 @@ def learn_labels(
     if like and like.labels:
         return columns.schema.labelled(like.model), like.labels
     place, unlearnt = len(columns.row), columns.schema.labelled(None)
-    classes = learn(unlearnt, {place: values()})[1][place]
+    classes = learn(unlearnt, {place: values()}, matching)[1][place]
     # Learning from the classes alone leaves no notice of -1, which is how scikit-learn marks a row.
-    return learn(unlearnt, {place: classes})[0], classes or None
+    return learn(unlearnt, {place: classes}, matching)[0], classes or None
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:

@@ -2,11 +2,8 @@
 
 import json
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -72,6 +69,9 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         Extrapolate EM's steps.
     relative_weights
         Call `sample_weight` relative, as a survey's is, even if it holds whole numbers.
+    levels
+        Whether spellings such as "Aa" and "AA", or "2.5" and "2.50", are two levels or labels ("exact") or
+        one ("loose"). With None, a column that has such a pair is refused.
     """
 
     n_components: int = 1
@@ -90,6 +90,7 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
     fixed: Sequence[str] | Mapping[str, int | Sequence[int]] = ()
     accelerate: bool = True
     relative_weights: bool = False
+    levels: str | None = None
 
     _family: ClassVar[str]
     _has_text: ClassVar[bool] = False
@@ -195,13 +196,7 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the command line's model file, which `load` reads."""
-        text, target = self._fitted.model.to_json(), Path(path).resolve()
-        with TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder, target.name)
-            draft.write_text(text + "\n", encoding="utf-8")
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        self._fitted.model.save(path)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -242,7 +237,11 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         def values(kinds: dict[str, str]) -> Iterator[list[Any]]:
             return (table.values(places[name], counted, kind == "bernoulli") for name, kind in kinds.items())
 
-        return Columns.learn(families, self._options().get("trials"), holds, table.names is not None, values)
+        trials, named = self._options().get("trials"), table.names is not None
+        return Columns.learn(families, trials, holds, named, values, self._matching())
+
+    def _matching(self) -> str:
+        return "careful" if self.levels is None else _checks.choice("levels", self.levels, ("exact", "loose"))
 
     def _warm(self) -> Fitted | None:
         is_warm = _checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
@@ -257,7 +256,7 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         # In a new fit, the only unknown levels are those of rows of weight 0.
         cells = columns.encode(table, unknown_is_missing=self._unknown_is_missing() or not like)
         values = None if labels is None else label_values(labels, counted)
-        schema, classes = learn_labels(columns, like, None if values is None else values.tolist)
+        schema, classes = learn_labels(columns, like, None if values is None else values.tolist, self._matching())
         numbers = None if values is None else label_numbers(schema, values)
         return Data(Rows(cells, weights, numbers, self._is_relative()), columns, schema, classes)
 

@@ -2,8 +2,8 @@
 
 use super::layout::has_row_names;
 use super::sample::{self, Row};
-use crate::cell::{Class, classify, is_grouped};
-use crate::{Column, Kind, Result};
+use crate::cell::{Class, is_grouped, is_number};
+use crate::{Column, Kind, Options, Result};
 
 const SNIFFED_ROWS: usize = 64;
 
@@ -23,13 +23,14 @@ impl Default for Dialect {
 }
 
 /// The separator that splits the most rows evenly. Spaces also occur inside cells, so they are the last resort.
-pub(super) fn separator(head: &[u8]) -> Result<u8> {
+pub(super) fn separator(head: &[u8], options: &Options) -> Result<u8> {
     let mut best = None;
     // Later ones win ties: commas may be decimal marks, and tabs are seldom anything but separators.
     for separator in b"|,;\t".iter().copied().filter(|separator| head.contains(separator)) {
         let rows = table(head, separator)?;
         let even = even_rows(&rows);
-        if even > 0 && !(separator == b',' && commas_are_decimal(&rows, head)?) {
+        let is_said = options.decimal_comma == Some(true) && !head.contains(&b'"');
+        if even > 0 && !(separator == b',' && (is_said || commas_are_decimal(&rows, head)?)) {
             best = best.max(Some((even, b"|,;\t".iter().position(|&s| s == separator), separator)));
         }
     }
@@ -45,7 +46,8 @@ pub(super) fn separator(head: &[u8]) -> Result<u8> {
 }
 
 fn table(head: &[u8], separator: u8) -> Result<Vec<Row>> {
-    Ok(sample::read(head, separator, SNIFFED_ROWS)?.into_iter().filter(|row| !row.is_comment()).collect())
+    let rows = sample::read(head, separator, SNIFFED_ROWS, &Options::default())?;
+    Ok(rows.into_iter().filter(|row| !row.is_comment()).collect())
 }
 
 /// The number of rows that have the usual number of cells, if that is more than one.
@@ -64,7 +66,7 @@ fn commas_are_decimal(rows: &[Row], head: &[u8]) -> Result<bool> {
     let with_comma = || spaced.iter().flat_map(|row| &row.cells).filter(|word| word.contains(','));
     let is_quoted_index =
         has_name && rows.last().is_some_and(|row| row.starts_with_quote && row.cells.len() == 2);
-    Ok(with_comma().all(|word| classify(word) == Class::Number || is_grouped(word))
+    Ok(with_comma().all(|word| is_number(word) || is_grouped(word))
         && !(is_quoted_index && sample::usual_length(&spaced) == Some(1)))
 }
 
@@ -89,17 +91,14 @@ pub(super) fn has_decimal_comma(rows: &[Row], columns: &[Column], separator: u8)
         |i| rows.iter().filter(move |row| row.class(i) == Class::Number).map(move |row| row.cell(i));
     let clear =
         |mark| numeric().flat_map(numbers).filter(|cell| cell.contains(mark) && !is_grouped(cell)).count();
-    let has = |i, mark| numbers(i).any(|cell| cell.contains(mark));
-    let (commas, points) = (clear(','), || clear('.'));
-    if commas > 0 {
-        return commas > points();
+    // If no number shows the mark, `1,234` is in doubt. So is `1.234` between semicolons, and below `670` unless
+    // commas separate the cells. The other mark makes each an error.
+    let is_doubtful = |i| {
+        let is_beside_whole = separator != b',' && numbers(i).any(|cell| !cell.contains('.'));
+        numbers(i).any(|cell| cell.contains('.')) && (is_beside_whole || separator == b';')
+    };
+    match clear(',') {
+        0 => clear('.') == 0 && columns.len() > 1 && numeric().any(is_doubtful),
+        commas => commas > clear('.'),
     }
-    // Semicolons are the convention wherever the comma is the decimal mark, and there `1.033` below `670` is
-    // likely a thousand and more. Choosing the comma makes that an error.
-    let is_doubtful = |i| has(i, '.') && numbers(i).any(|cell| !cell.contains('.'));
-    let has_only_commas = || numeric().any(|i| has(i, ',')) && !numeric().any(|i| has(i, '.'));
-    separator == b';'
-        && columns.len() > 1
-        && points() == 0
-        && (has_only_commas() || numeric().any(is_doubtful))
 }

@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use csv::ByteRecord;
 
-/// Walks the rows that are not blank. Spaces as the separator mean any run of spaces and tabs.
+/// Walks the lines that are not blank. Spaces as the separator mean any run of spaces and tabs.
 pub(super) struct Records<'a> {
     bytes: &'a [u8],
     reader: csv::Reader<Cursor<Cow<'a, [u8]>>>,
@@ -14,7 +14,7 @@ pub(super) struct Records<'a> {
     pub record: ByteRecord,
     /// The line and the byte at which `record` starts.
     pub line: u64,
-    pub offset: usize,
+    offset: usize,
 }
 
 impl<'a> Records<'a> {
@@ -61,17 +61,22 @@ impl<'a> Records<'a> {
         self.bytes[self.offset..self.end()].trim_ascii()
     }
 
+    /// Whether the current row has only empty cells.
+    pub fn is_empty(&self) -> bool {
+        self.record.as_slice().trim_ascii().is_empty()
+    }
+
     fn is_row(&self) -> bool {
         match self.written() {
-            // How pandas writes a missing cell in a single column.
-            b"\"\"" => true,
+            [] => self.record.len() > 1,
             // A hint for Excel, or the fence around a table copied from Markdown.
             [b's', b'e', b'p', b'=', _] | [b'`', b'`', b'`', ..] => false,
-            _ => !self.record.as_slice().trim_ascii().is_empty(),
+            _ => true,
         }
     }
 
-    fn end(&self) -> usize {
+    /// The byte after the current row.
+    pub fn end(&self) -> usize {
         self.reader.position().byte() as usize
     }
 }

@@ -6,13 +6,14 @@ use em_families::text::trim;
 
 use super::records::Records;
 use crate::cell::{Class, classify};
-use crate::{Error, Kind, MAX_COLUMNS, Result};
+use crate::{Error, Kind, MAX_COLUMNS, Options, Result};
 
 pub(super) struct Row {
     pub cells: Vec<String>,
     pub classes: Vec<Class>,
     pub line: u64,
-    pub offset: usize,
+    /// The byte after it.
+    pub end: usize,
     pub starts_with_quote: bool,
 }
 
@@ -40,16 +41,17 @@ impl Row {
         self.classes.contains(&class)
     }
 
-    /// Whether the row is a `#` comment, and not data that starts with `#DIV/0!` or `#ff0000`.
+    /// Whether the row is a `#` comment, and does not start with `# of rooms`, `#N/A` or `#ff0000`.
     pub fn is_comment(&self) -> bool {
         let is_set_off =
             self.cell(0).split(' ').next().is_some_and(|word| word.bytes().all(|byte| byte == b'#'));
-        let is_data = self.class(0) == Class::Flawed || self.has(Class::Number);
-        self.cell(0).starts_with('#') && (is_set_off || !is_data)
+        let is_data = self.class(0) != Class::Word || self.has(Class::Number);
+        self.cell(0).starts_with('#') && !self.cell(0).starts_with("# of ") && (is_set_off || !is_data)
     }
 }
 
-pub(super) fn read(bytes: &[u8], separator: u8, limit: usize) -> Result<Vec<Row>> {
+/// The first rows that are not empty.
+pub(super) fn read(bytes: &[u8], separator: u8, limit: usize, options: &Options) -> Result<Vec<Row>> {
     let mut records = Records::new(bytes, separator, 1);
     let (mut rows, mut counted) = (Vec::new(), 0);
     while counted < limit && records.advance() {
@@ -59,14 +61,14 @@ pub(super) fn read(bytes: &[u8], separator: u8, limit: usize) -> Result<Vec<Row>
         let cells: Vec<String> =
             records.record.iter().map(|cell| String::from_utf8_lossy(cell).into()).collect();
         let row = Row {
-            classes: cells.iter().map(|cell| classify(cell)).collect(),
+            classes: cells.iter().map(|cell| classify(cell, options)).collect(),
             cells,
             line: records.line,
-            offset: records.offset,
+            end: records.end() + usize::from(bytes[records.end() - 1..].starts_with(b"\r\n")),
             starts_with_quote: records.written().starts_with(b"\""),
         };
-        counted += usize::from(!row.is_comment());
-        rows.push(row);
+        counted += usize::from(!row.is_comment() && !records.is_empty());
+        rows.extend((!records.is_empty()).then_some(row));
     }
     Ok(rows)
 }
@@ -87,15 +89,6 @@ pub(super) fn usual_length(rows: &[Row]) -> Option<usize> {
     counts.into_iter().max_by_key(|&(_, count)| count).map(|(length, _)| length)
 }
 
-/// Leans to numeric, so that bad cells are reported and do not make the column text.
 pub(super) fn kind(rows: &[Row], column: usize) -> Kind {
-    let numbers =
-        rows.iter().filter(|row| matches!(row.class(column), Class::Number | Class::Flawed)).count();
-    let words: Vec<_> = rows.iter().filter(|row| row.class(column) == Class::Word).collect();
-    let is_one_placeholder = || words.iter().all(|row| row.cell(column) == words[0].cell(column));
-    match numbers {
-        0 if words.is_empty() => Kind::Empty,
-        1.. if numbers >= words.len() || is_one_placeholder() => Kind::Numeric,
-        _ => Kind::Text,
-    }
+    Kind::of(rows.iter().map(|row| (row.class(column), row.cell(column))))
 }
