@@ -21,7 +21,6 @@ use args::{Cli, Command};
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    interrupt::listen();
     // A reader that has seen enough, as `head` has, is no failure.
     let is_closed_pipe = |error: &anyhow::Error| {
         error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
@@ -36,8 +35,10 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<()> {
-    if let Some(threads) = cli.threads {
-        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    let affordable = data::economise(if let Command::Fit(fit) = &cli.command { fit.memory } else { None })?;
+    interrupt::listen();
+    if let Some(threads) = cli.threads.map(usize::from).or(affordable) {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     }
     match cli.command {
         Command::Fit(args) => fit::run(&args),

@@ -1,5 +1,6 @@
 """Families, inputs, refusals and model files."""
 
+import os
 import pickle
 from pathlib import Path
 from typing import Any
@@ -199,3 +200,30 @@ def test_two_values_and_unknown_labels_come_back_as_they_were_given() -> None:
         fit = em.BernoulliMixture(random_state=0).fit(rows, labels=[7, 7, -1, -1])
         assert_allclose(fit.probabilities_, 0.75)
         assert set(fit.sample(50)[0].ravel()) == {low, high}
+
+
+def test_codes_are_not_merged_unasked() -> None:
+    genes = pd.DataFrame({"gene": ["aa", "Aa", "AA", "Aa", "."]})
+    with pytest.raises(ValueError, match="set levels to exact"):
+        em.CategoricalMixture().fit(genes)
+    with pytest.warns(em.FitNotice):
+        fit = em.CategoricalMixture(levels="exact").fit(genes)
+    assert_allclose(np.exp(fit.score_samples(genes)), [0.25, 0.5, 0.25, 0.5, 1])
+    assert fit.report_["score"]["n"] == 4
+
+
+def test_single_precision_is_blamed() -> None:
+    times = np.arange(1_700_000_000, 1_700_000_040).astype(np.float32)[:, None]
+    with pytest.raises(ValueError, match="try float64"):
+        em.GaussianMixture(2).fit(times)
+
+
+def test_save_fills_a_pipe_and_spares_a_read_only_file(tmp_path: Path) -> None:
+    fit, pipe, kept = em.PoissonMixture().fit([[1], [3]]), tmp_path / "pipe", tmp_path / "kept"
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        fit.save(pipe)
+        assert '"poisson"' in reader.read()
+    kept.touch(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        fit.save(kept)

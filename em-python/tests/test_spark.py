@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pyspark import TaskContext
+from pyspark import RDD, TaskContext
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame, SparkSession
 from sklearn.base import clone
@@ -92,3 +92,13 @@ def test_refusals_reach_the_driver(session: SparkSession) -> None:
         spark.fit(em.PoissonMixture(), counts, ["visits"])
     with pytest.raises(ValueError, match="give every row 1"):
         spark.fit(em.GaussianMixture(), upload(session, pa.table({"cells": [[1.0], [2.0, 3.0]]})))
+
+
+def test_a_partition_that_changes_stops_the_fit(
+    session: SparkSession, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    # With nothing cached, each pass computes the partition again, as after the loss of an executor.
+    monkeypatch.setattr(RDD, "persist", lambda rdd, level: rdd)
+    draws = session.range(50, numPartitions=1).selectExpr("double(reflect('java.lang.Math', 'random')) as x")
+    with pytest.raises(ValueError, match="partition changed"):
+        spark.fit(em.GaussianMixture(), draws)

@@ -11,15 +11,6 @@ pub enum Place {
     Row(u64),
 }
 
-impl Place {
-    fn after(self, rows: usize) -> Self {
-        match self {
-            Self::Line(line) => Self::Line(line + rows as u64),
-            Self::Row(row) => Self::Row(row + rows as u64),
-        }
-    }
-}
-
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -32,20 +23,18 @@ impl fmt::Display for Place {
 /// Consecutive rows of the selected columns. Methods panic on a row or column that is out of range.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
-    rows: usize,
     width: usize,
     pub(crate) values: Vec<f64>,
     text_width: usize,
     text: String,
     text_ends: Vec<usize>,
-    /// The first row of each run of rows on consecutive lines, and its place.
-    runs: Vec<(usize, Place)>,
+    pub(crate) places: Vec<Place>,
 }
 
 impl Batch {
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.rows
+        self.places.len()
     }
 
     /// The number of columns that were read as numbers or levels.
@@ -98,8 +87,7 @@ impl Batch {
 
     /// Where a row is in the file, for messages.
     pub fn place(&self, row: usize) -> Place {
-        let (first, place) = self.runs[self.runs.partition_point(|&(first, _)| first <= row) - 1];
-        place.after(row - first)
+        self.places[row]
     }
 
     pub(crate) fn new(selection: &crate::Selection) -> Self {
@@ -111,27 +99,10 @@ impl Batch {
         self.text_ends.push(self.text.len());
     }
 
-    /// Counts a row whose cells have been pushed.
-    #[inline]
-    pub(crate) fn end_row(&mut self, place: Place) {
-        self.mark(self.rows, place);
-        self.rows += 1;
-    }
-
     pub(crate) fn append(&mut self, other: &Self) {
         self.values.extend(&other.values);
         self.text_ends.extend(other.text_ends.iter().map(|end| self.text.len() + end));
         self.text.push_str(&other.text);
-        for &(first, place) in &other.runs {
-            self.mark(self.rows + first, place);
-        }
-        self.rows += other.rows;
-    }
-
-    #[inline]
-    fn mark(&mut self, row: usize, place: Place) {
-        if self.runs.last().is_none_or(|&(first, start)| start.after(row - first) != place) {
-            self.runs.push((row, place));
-        }
+        self.places.extend(&other.places);
     }
 }

@@ -56,4 +56,4 @@ pub const MAX_ROW_BYTES: usize = 64 << 20;
 pub const MAX_LEVELS: usize = 1_000_000;
 
 /// About how many cells make one batch.
-const BATCH_CELLS: usize = 1 << 19;
+const BATCH_CELLS: usize = 1 << 18;

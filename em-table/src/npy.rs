@@ -13,7 +13,8 @@ use crate::{BATCH_CELLS, Column, Error, Kind, Place, Reader, Result};
 /// NumPy's own limit.
 const MAX_HEADER_BYTES: u64 = 10_000;
 
-type Decode = fn(NpyFile<&[u8]>, usize) -> io::Result<Vec<Cell<'static>>>;
+type Cells = io::Result<Vec<Cell<'static>>>;
+type Decode = fn(NpyFile<&[u8]>, usize) -> Cells;
 
 struct Npy {
     file: File,
@@ -33,16 +34,13 @@ pub(crate) fn open(mut file: File) -> Result<Reader> {
         [rows] => (rows, 1),
         [rows, width] => (rows, width),
         _ => {
-            let (what, remedy) =
-                ("an array with neither one nor two dimensions", "reshape it to rows by columns");
-            return Err(Error::Unsupported { what, remedy });
+            let what = "an array with neither one nor two dimensions";
+            return Err(Error::Unsupported { what, remedy: "reshape it to rows by columns" });
         }
     };
     let held = file.metadata()?.len().saturating_sub(start);
     if header.len().checked_mul(cell_bytes) != Some(held) {
-        return Err(damaged(format!(
-            "its header promises {rows} by {width} numbers, but it holds {held} bytes"
-        )));
+        return Err(damaged(format!("its header promises {rows} by {width} numbers in {held} bytes")));
     }
     if rows == 0 {
         return Err(Error::NoRows);
@@ -95,18 +93,11 @@ fn decoder(dtype: &DType) -> Option<(Decode, u64)> {
     Some((decode, plain.size_field()))
 }
 
-fn integers<T: Deserialize + Into<i128>>(
-    file: NpyFile<&[u8]>,
-    count: usize,
-) -> io::Result<Vec<Cell<'static>>> {
+fn integers<T: Deserialize + Into<i128>>(file: NpyFile<&[u8]>, count: usize) -> Cells {
     cells(file, count, |x: T| Cell::Integer(x.into()))
 }
 
-fn cells<T: Deserialize>(
-    file: NpyFile<&[u8]>,
-    count: usize,
-    cell: impl Fn(T) -> Cell<'static>,
-) -> io::Result<Vec<Cell<'static>>> {
+fn cells<T: Deserialize>(file: NpyFile<&[u8]>, count: usize, cell: impl Fn(T) -> Cell<'static>) -> Cells {
     file.data().map_err(io::Error::other)?.take(count).map(|x| x.map(&cell)).collect()
 }
 
@@ -123,7 +114,7 @@ fn not_numbers() -> Error {
 
 impl Npy {
     /// Reads cells that lie next to each other in the file.
-    fn run(&mut self, first: u64, count: usize) -> io::Result<Vec<Cell<'static>>> {
+    fn run(&mut self, first: u64, count: usize) -> Cells {
         let mut bytes = vec![0; count * self.cell_bytes as usize];
         self.file.seek(SeekFrom::Start(self.start + first * self.cell_bytes))?;
         self.file.read_exact(&mut bytes)?;

@@ -1,5 +1,6 @@
 //! Parquet, read column by column so that columns that are not selected cost nothing.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -19,8 +20,8 @@ use crate::{BATCH_CELLS, Column, Error, Kind, Place, Reader, Result};
 struct Parquet {
     file: SerializedFileReader<File>,
     next_group: usize,
-    /// The position and reader of each selected column in the current row group.
-    readers: Vec<(usize, ColumnReader)>,
+    /// The reader of each selected column in the current row group.
+    readers: BTreeMap<usize, ColumnReader>,
     left_in_group: usize,
     rows_read: u64,
 }
@@ -42,7 +43,7 @@ pub(crate) fn open(file: File) -> Result<Reader> {
         leaves.iter().enumerate().map(|(i, leaf)| Column::new(i, &name(leaf), kind(leaf))).collect();
     let pandas = metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == "pandas");
     let pandas: Option<serde_json::Value> = pandas.and_then(|entry| entry.value.as_ref()?.parse().ok());
-    let source = Parquet { file, next_group: 0, readers: Vec::new(), left_in_group: 0, rows_read: 0 };
+    let source = Parquet { file, next_group: 0, readers: BTreeMap::new(), left_in_group: 0, rows_read: 0 };
     let mut reader = Reader::new(source, columns, true);
     reader.index =
         serde_json::from_value(pandas.unwrap_or_default()["index_columns"].take()).unwrap_or_default();
@@ -86,9 +87,9 @@ impl Parquet {
         let group = self.file.get_row_group(self.next_group)?;
         self.next_group += 1;
         self.left_in_group = group.metadata().num_rows().try_into()?;
-        let selected = plan.selection.columns().into_iter();
-        self.readers =
-            selected.map(|i| group.get_column_reader(i).map(|r| (i, r))).collect::<Result<_, _>>()?;
+        for &i in plan.selection.values.iter().map(|value| &value.0).chain(&plan.selection.verbatim) {
+            self.readers.insert(i, group.get_column_reader(i)?);
+        }
         Ok(())
     }
 }

@@ -93,7 +93,7 @@ impl Piece {
         for &column in &plan.selection.verbatim {
             self.batch.push_text(&cell(column).text().map_err(|flaw| bad(column, flaw))?);
         }
-        self.batch.end_row(place);
+        self.batch.places.push(place);
         Ok(())
     }
 

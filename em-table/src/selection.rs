@@ -1,7 +1,5 @@
 //! Which columns to read, and how.
 
-use std::collections::BTreeSet;
-
 use em_families::Levels;
 
 /// The columns to read, by their positions in the file. A column may be asked for in several ways.
@@ -71,10 +69,5 @@ impl Selection {
 
     pub(crate) fn dictionary(&self, column: usize) -> Option<&Levels> {
         self.values.iter().filter(|value| value.0 == column).find_map(|(_, levels)| levels.as_ref())
-    }
-
-    /// Each selected column, once.
-    pub(crate) fn columns(&self) -> BTreeSet<usize> {
-        self.values.iter().map(|&(column, _)| column).chain(self.verbatim.iter().copied()).collect()
     }
 }

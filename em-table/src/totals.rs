@@ -36,8 +36,8 @@ impl Foot {
     }
 
     pub fn add(&mut self, batch: &Batch) {
-        for (row, values) in (0..batch.rows()).map(|row| batch.row(row)).enumerate() {
-            let Place::Line(line) = batch.place(row) else { return };
+        for (values, place) in batch.values.chunks_exact(batch.width().max(1)).zip(&batch.places) {
+            let Place::Line(line) = *place else { return };
             let mut filled = self.columns.iter().filter(|column| !values[column.0].is_nan());
             if filled.clone().all(|&(i, sum, _)| (values[i] - sum).abs() <= ROUNDING * sum.abs())
                 && filled.any(|&(i, _, largest)| values[i].abs() > STANDS_OUT * largest)

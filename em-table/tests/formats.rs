@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use em_table::{Batch, Error, Kind, Reader, Result, Selection};
+use em_table::{Batch, Defaults, Error, Kind, Reader, Reason, Result, Selection};
 use parquet::basic::Compression;
 use parquet::data_type::{ByteArrayType, DoubleType, Int32Type, Int64Type};
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -103,9 +104,13 @@ fn npy_messages_name_the_cause() {
 
 #[test]
 fn parquet_gives_numbers_levels_and_text() {
-    for compression in
-        [Compression::SNAPPY, Compression::GZIP(Default::default()), Compression::ZSTD(Default::default())]
-    {
+    for compression in [
+        Compression::SNAPPY,
+        Compression::LZ4,
+        Compression::LZ4_RAW,
+        Compression::GZIP(Default::default()),
+        Compression::ZSTD(Default::default()),
+    ] {
         let reader = Reader::from_bytes(parquet(compression)).unwrap();
         let kinds: Vec<_> = reader.columns().iter().map(|column| column.kind).collect();
         assert_eq!(kinds, [Kind::Numeric, Kind::Numeric, Kind::Text, Kind::Text]);
@@ -115,6 +120,29 @@ fn parquet_gives_numbers_levels_and_text() {
         assert_eq!([batch.text(5, 0), batch.text(5, 1)], ["9223372036854775807", "1970-01-03"]);
         assert_eq!(batch.place(5).to_string(), "row 6");
     }
+}
+
+#[test]
+fn a_list_is_copied_and_a_pandas_index_is_not_modelled() {
+    let schema = "message m { optional group tags (LIST) { repeated group list { optional int32 element; } } required int32 day; required int32 x; }";
+    let pandas = KeyValue::new("pandas".into(), r#"{"index_columns": ["day"]}"#.to_owned());
+    let properties = WriterProperties::builder().set_key_value_metadata(Some(vec![pandas])).build();
+    let schema = Arc::new(parse_message_type(schema).unwrap());
+    let mut file = SerializedFileWriter::new(Vec::new(), schema, Arc::new(properties)).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    for (depths, repeats) in
+        [(Some(&[3, 2, 3, 1, 3][..]), Some(&[0, 1, 1, 0, 0][..])), (None, None), (None, None)]
+    {
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int32Type>().write_batch(&[7, 3, 9], depths, repeats).unwrap();
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+
+    let reader = Reader::from_bytes(file.into_inner().unwrap()).unwrap();
+    assert_eq!(reader.default_columns(Defaults::default()).left_out, [(0, Reason::Text), (1, Reason::Index)]);
+    let batch = reader.select(Selection::new().verbatim([0])).read_all().unwrap();
+    assert_eq!([0, 1, 2].map(|row| batch.text(row, 0)), ["[7, null, 3]", "[]", "[9]"]);
 }
 
 /// Whatever the input, the reader gives sound rows or a message that is safe to print.
@@ -151,19 +179,5 @@ proptest! {
         ",", ",", ";", "\t", " ", "\n", "\n", "\r", "\"", "#", "0", "1", "2.5", "a", "NA", "é", "\u{feff}", "\x1b", "Total",
     ]), 0..40)) {
         assert_sound(words.concat().into());
-    }
-
-    /// A line of spaces changes no row, but takes its chunk off the fast path.
-    #[test]
-    fn the_fast_path_agrees_with_the_full_parser(
-        rows in prop::collection::vec(r#"(-?[0-9]{1,10}([.,][0-9]{1,14})?|NA|1e3| 2|"4\.5"|);(x|"y;"|""|5"|7|)(;|)(\n|\r\n|\r|\n\n)"#, 1..12),
-    ) {
-        let read = |ending, verbatim: &[usize]| {
-            let reader = Reader::from_bytes(format!("a;b\n1;x\n2;y\n{}{ending}", rows.concat()))?;
-            reader.select(Selection::new().numbers([0]).verbatim(verbatim.to_vec())).read_all()
-        };
-        for verbatim in [&[][..], &[0, 1]] {
-            prop_assert_eq!(format!("{:?}", read("", verbatim)), format!("{:?}", read(" \n", verbatim)));
-        }
     }
 }

@@ -1,8 +1,8 @@
-//! Writing rows and files.
+//! Writing rows.
 
-use std::{fs, io};
+use std::io;
 
-use em_table::{Dialect, Reader, Row, Selection, Writer, same_file, write_atomically};
+use em_table::{Dialect, Reader, Row, Selection, Writer};
 
 fn written(dialect: Dialect, count: usize, fill: impl Fn(usize, &mut Row) + Sync) -> String {
     let mut out = Vec::new();
@@ -48,31 +48,4 @@ fn a_closed_pipe_is_an_error() {
     let (_, pipe) = io::pipe().unwrap();
     let error = Writer::new(pipe, Dialect::default()).rows(3, |i, row| row.integer(i)).unwrap_err();
     assert_eq!(error.kind(), io::ErrorKind::BrokenPipe);
-}
-
-#[test]
-fn a_failed_write_leaves_the_old_file() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("out.csv");
-    fs::write(&path, "old").unwrap();
-    let result =
-        write_atomically(&path, |out| out.write_all(b"new").and(Err::<(), _>(io::Error::other("stop"))));
-    assert!(result.is_err());
-    assert_eq!(fs::read(&path).unwrap(), b"old");
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
-}
-
-#[cfg(unix)]
-#[test]
-fn links_and_ordinary_permissions_are_kept() {
-    let folder = tempfile::tempdir().unwrap();
-    let [plain, new, link] = ["plain", "new", "link"].map(|name| folder.path().join(name));
-    fs::write(&plain, "old").unwrap();
-    std::os::unix::fs::symlink(&plain, &link).unwrap();
-    for path in [&new, &link] {
-        write_atomically(path, |out| out.write_all(b"new")).unwrap();
-    }
-    assert_eq!(fs::read(&plain).unwrap(), b"new");
-    assert_eq!(fs::metadata(&new).unwrap().permissions(), fs::metadata(&plain).unwrap().permissions());
-    assert!(same_file(&plain, &link) && !same_file(&plain, &new));
 }

@@ -43,7 +43,7 @@ fn every_spelling_of_a_table_gives_the_same_rows() {
         "a b\n1,5 20\n-2,25 31\n3 47\n",
         "\"a\", \"b\"\n\"1.5\", \"20\"\n -2.25 ,31\n+3,4.7e1\n",
         "a,b\n１.５,20\n−2.25,31\u{a0}\n3,47\n",
-        "\n\na,b\n\n1.5,20\n  \n,\n-2.25,31\n3,47\n\n,\n",
+        "\n\n,\na,b\n\n1.5,20\n  \n-2.25,31\n3,47\n\n",
         "a,b,\n1.5,20,\n-2.25,31,\n3,47,\n",
         "a,b\n1.5,20,\n-2.25,31,\n3,47,\n",
         "a,b,\n1.5,20\n-2.25,31\n3,47\n",
@@ -104,6 +104,39 @@ fn numbers_can_be_names() {
 }
 
 #[test]
+fn a_first_row_of_numbers_is_names_or_data_or_in_doubt() {
+    let has_header = |first: &str, cell: fn(usize) -> f64| {
+        let width = first.lines().last().unwrap().split(',').count();
+        let row = |i: usize| {
+            Vec::from_iter((0..width).map(|j| cell((i * width + j) * 37 % 101).to_string())).join(",")
+        };
+        match Reader::from_bytes(format!("{first}\n{}\n", Vec::from_iter((0..60).map(row)).join("\n"))) {
+            Err(Error::Header { .. }) => None,
+            reader => Some(reader.unwrap().has_header()),
+        }
+    };
+    let [hundreds, small, bits, shares, heights]: [fn(usize) -> f64; 5] = [
+        |i| 100.0 + i as f64,
+        |i| (i % 7) as f64,
+        |i| (i % 2) as f64,
+        |i| i as f64 / 128.0 + 0.001,
+        |i| 150.1 + i as f64,
+    ];
+    assert_eq!(has_header("0,1,2,3,4", hundreds), Some(true));
+    assert_eq!(has_header("1990,2000,2005", hundreds), Some(true));
+    assert_eq!(has_header("Shares,,\n1990,2000,2005", shares), Some(true));
+    assert_eq!(has_header("400.5,410.2,431", shares), Some(true));
+    assert_eq!(has_header("0", heights), None);
+    assert_eq!(has_header("0,1,2,3,4", small), None);
+    assert_eq!(has_header("3,47", shares), None);
+    assert_eq!(has_header("0,1", bits), Some(false));
+    assert_eq!(has_header("0", small), Some(false));
+    assert_eq!(has_header("1,3,4,6", small), Some(false));
+    assert_eq!(has_header("170", heights), Some(false));
+    assert_reads("1,2,3\n4,5,6\n", &["x1", "x2", "x3"], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+}
+
+#[test]
 fn a_single_column_stays_single() {
     for text in [
         "body mass\n9.172\n9.35\n7\n",
@@ -121,8 +154,35 @@ fn a_single_column_stays_single() {
 
 #[test]
 fn missing_cells_are_nan() {
-    let (_, batch) = read("a,b\n1,\n2,NA\n3,nan\n4, n/a\n5,NULL\n6,?\n7,8\n").unwrap();
-    assert_eq!(batch.column(1).filter(|value| value.is_nan()).count(), 6);
+    let (_, batch) = read("a,b\n1,\n2,NA\n3,nan\n4, n/a\n5,NULL\n6,?\n7,.\n8,.a\n9,#N/A\n1,.5\n").unwrap();
+    assert_eq!(batch.column(1).filter(|value| value.is_nan()).count(), 9);
+    assert_reads("#N/A,NA\n1,2\n", &["x1", "x2"], &[f64::NAN, f64::NAN, 1.0, 2.0]);
+}
+
+#[test]
+fn a_row_of_empty_cells_keeps_its_line() {
+    let gap = f64::NAN;
+    for text in ["a,b\r\n,\r\n1,2\r\n\r\n , \r\n", "a\tb\n\t\n1\t2\n\n\t\n"] {
+        assert_reads(text, &["a", "b"], &[gap, gap, 1.0, 2.0, gap, gap]);
+        assert_eq!(read(text).unwrap().1.place(2), Place::Line(5));
+    }
+}
+
+#[test]
+fn a_label_that_recurs_is_no_total() {
+    assert_reads("kind,a\ntotal,1\npartial,2\npartial,3\ntotal,4\n", &["a"], &[1.0, 2.0, 3.0, 4.0]);
+    let reader = Reader::from_bytes("grade,a\ngood,1\naverage,2\n").unwrap();
+    assert!(
+        reader.select(Selection::new().known_levels(0, ["average", "good"]).numbers([1])).read_all().is_ok()
+    );
+}
+
+#[test]
+fn a_name_keeps_its_hash() {
+    assert_reads("# of rooms,b\n1,2\n", &["# of rooms", "b"], &[1.0, 2.0]);
+    assert_reads("#rooms,b\n1,2\n", &["#rooms", "b"], &[1.0, 2.0]);
+    assert_reads("# of rooms\n1\n", &["# of rooms"], &[1.0]);
+    assert_eq!(Reader::from_bytes("# rooms,b\n1,2\n").unwrap().find("# rooms").unwrap(), 0);
 }
 
 #[test]
@@ -161,6 +221,17 @@ fn messages_name_the_place_and_the_cause() {
         ("a\tb\n1,234\t2\n2,345\t3\n", "line 2, column 'a': '1,234' may have a thousands separator"),
         ("a;b\n1,5;3.750\n2,5;3.800\n", "'3.750' may have a thousands separator"),
         ("a;b\n4;670\n5;1.033\n", "'1.033' may have a thousands separator"),
+        (
+            "a;b\n4;617\n5;1,234\n",
+            "'1,234' may have a thousands separator; give the decimal mark with --decimal",
+        ),
+        ("a;b\n4;2.617\n5;1.234\n", "'2.617' may have a thousands separator"),
+        ("a\tb\n4\t617\n5\t1.234\n", "'1.234' may have a thousands separator"),
+        ("n,a\nx,1\n\"big,2\nx,3\n\"big,4\nx,5\n", "line 3 opens a quote"),
+        ("n,a\nx,1\n\"big,2\nx,3\npipe 5\",4\nx,5\n", "line 3 opens a quote"),
+        ("n,a\nx,1\ny,2\nz,3\nTotal,6\nAverage,2\n,\n", "line 5 is a totals row"),
+        ("n,a\nx,1\ny,2\nz,3\nMean:,2\n", "line 5 is a totals row or an average"),
+        (&format!("{totals}2,3\n"), "line 17 is a totals row"),
         ("a\n1,234\n950\n", "'1,234' may have a thousands separator"),
         ("a,b\n1,2\n3\n4,5\n", "line 3 has 1 of the table's 2 cells and ends before column 'b': '3'"),
         ("a,b,c\n1,2\n3,4\n", "line 2 has 2 of the table's 3 cells"),

@@ -8,7 +8,7 @@ use em_families::{AnyComponent, Schema};
 use serde_json::json;
 use twox_hash::XxHash64;
 
-use super::memory::room_for_rows;
+use super::memory::{Guarded, room_for_rows};
 use super::read::counts;
 use super::{Chunk, Input, OwnedRows, find, read};
 use crate::args::refused;
@@ -110,7 +110,11 @@ impl Table {
             pieces.push(pack::<F>(&piece, first)?);
             first += piece.n_rows();
         }
-        Ok(Box::new(Packed(self, pieces)))
+        Ok(Box::new(Guarded {
+            source: Packed(self, pieces),
+            rows: self.n_rows,
+            columns: self.schema.columns.len(),
+        }))
     }
 
     /// All rows that count, or about `most` of them taken at random: of those `held`, or else from the inputs.

@@ -179,3 +179,15 @@ fn like_notices_are_one_sentence_and_limits_are_marked() {
     let report = desk.run("fit t.csv -k 2 --columns age,smokes --column-family smokes=bernoulli");
     assert!(report.contains("^0.0000  ^1.0000") && report.contains("p of smokes"), "{report}");
 }
+
+#[test]
+fn resamples_that_lose_a_component_or_do_not_converge_are_left_out() {
+    // A resample lacks both of the two far rows with a chance of about 1/e².
+    let desk = Desk::new().with("a.csv", format!("n\n{}60\n64\n", "1\n2\n4\n".repeat(20)));
+    let errors = &desk.json("fit a.csv -k 2 --family poisson --bootstrap 400")["bootstrap"];
+    assert_near(&errors["failed"], 400.0 * (-2f64).exp(), 20.0);
+    assert!(errors["estimates"][1][1]["interval"][0].as_f64() > Some(59.0));
+
+    let short = desk.command("fit faithful.csv -k 3 --bootstrap 20 --max-passes 2").output().unwrap();
+    assert!(String::from_utf8(short.stderr).unwrap().contains("most replicates reached the pass limit"));
+}

@@ -118,3 +118,91 @@ fn outputs_never_replace_inputs() {
     desk.refuses("fit faithful.csv -k 1 -o out.json --checkpoint ./out.json", "two outputs");
     assert_eq!(desk.read("faithful.csv"), FAITHFUL);
 }
+
+#[test]
+fn options_settle_a_file_that_is_in_doubt() {
+    let heights = format!("0\n{}", "160.5\n170.5\n".repeat(10));
+    for (content, remedy, options, column, mean) in [
+        (heights.as_bytes(), "--header", "--header", "0", 165.5),
+        (heights.as_bytes(), "--no-header", "--no-header", "x1", 165.5 * 20.0 / 21.0),
+        (b"rent;site\n617;a\n1,233;b\n", "--decimal", "--decimal point", "rent", 925.0),
+        (b"rent;site\n617;a\n1,233;b\n", "--decimal", "--decimal comma", "rent", 309.1165),
+        (b"rent;site\n617,5;a\n1.232,5;b\n", "--decimal", "--decimal ,", "rent", 925.0),
+        (b"a:site\n1:x\n3:y\n", "--separator", "--separator :", "a", 2.0),
+        (b"a\n1\n-999.0\n3\nrefused\n", "--missing", "--missing -999,Refused", "a", 2.0),
+        (b"Gr\xf6\xdfe \x80\n1\n3\n", "--encoding", "--encoding windows-1252", "Größe €", 2.0),
+    ] {
+        let desk = Desk::new().with("a.csv", content);
+        desk.refuses("fit a.csv -k 1", remedy);
+        let model = &desk.json(&format!("fit a.csv -k 1 -o model.json {options}"))["model"];
+        assert_eq!(model["columns"], json!([column]));
+        assert_near(&model["components"][0]["mean"][0], mean, 1e-9);
+        assert!(!desk.run(&format!("impute model.json a.csv {options}")).contains("-999"));
+    }
+}
+
+#[test]
+fn genotypes_need_exact_levels() {
+    let desk = Desk::new().with("a.csv", "gene\naa\nAa\nAA\nAa\n.\n");
+    desk.refuses("fit a.csv -k 1 --family categorical", "set --levels to exact");
+    let report = desk.json("fit a.csv -k 1 --family categorical --levels exact -o model.json");
+    assert_eq!(report["model"]["levels"]["gene"], json!(["AA", "Aa", "aa"]));
+    assert_near(&desk.json("score model.json a.csv")["log_likelihood"], 6.0 * 0.5f64.ln(), 1e-9);
+}
+
+#[test]
+fn an_empty_row_keeps_its_line_and_does_not_count() {
+    let weighted = FAITHFUL.replace('\n', ",2\n").replacen(",2\n", ",w\n", 1);
+    let desk = Desk::new().with("full.csv", &weighted).with("a.csv", weighted.replacen('\n', "\n,,\n", 2));
+    for options in ["--weights w", "--columns eruptions,waiting --noise"] {
+        let [full, gappy] =
+            ["full", "a"].map(|name| desk.json(&format!("fit {name}.csv -k 2 -o model.json {options}")));
+        assert_eq!((&full["bic"], &full["data"]), (&gappy["bic"], &gappy["data"]));
+        let predicted = desk.run("predict model.json a.csv");
+        let rows = crate::cells(&predicted);
+        assert_eq!((rows.len(), desk.run("impute model.json a.csv").lines().count()), (274, 275));
+        assert_near(&full["model"]["weights"][0], rows[0][1].parse().unwrap(), 1e-12);
+        assert_near(&rows[0].last().unwrap().parse().unwrap(), 0.0, 1e-12);
+    }
+}
+
+#[test]
+fn a_column_that_starts_empty_is_judged_by_its_later_cells() {
+    let desk = Desk::new()
+        .with("a.csv", format!("x,note,late,never\n{}2,recheck,4,\n2,,6,\n", "1,,,\n3,,,\n".repeat(600)));
+    let report = desk.json("fit a.csv -k 1 --covariance diagonal");
+    assert_eq!(report["model"]["columns"], json!(["x", "late"]));
+    assert_eq!(report["notices"][0], "left out: note (text), never (empty)");
+}
+
+#[test]
+fn a_folder_is_one_table() {
+    let desk = Desk::new();
+    std::fs::create_dir_all(desk.0.path().join("parts/year=1")).unwrap();
+    let desk = desk.with("parts/_SUCCESS", "").with("parts/.0.crc", [1, 2, 3]).with("parts/0.csv", "x,y\n");
+    let desk = desk.with("parts/1.csv", "x,y\n1,5\n2,\n").with("parts/year=1/2.csv", "x,y\n6,7\n");
+    let report = desk.json("fit parts -k 1 --covariance diagonal -o model.json");
+    assert_near(&report["model"]["components"][0]["mean"][0], 3.0, 1e-9);
+    assert_eq!(desk.run("impute model.json parts").lines().count(), 4);
+    desk.refuses("predict model.json parts -o parts/1.csv", "is an input");
+}
+
+#[test]
+fn single_precision_is_right_or_is_blamed() {
+    let times = |origin: f64| {
+        let rows = (0..60).map(|i| {
+            format!("{},{}\n", f64::from(i * 7 % 11) / 10.0, origin + f64::from(i % 2 * 100 + i % 7))
+        });
+        format!("x,t\n{}", rows.collect::<String>())
+    };
+    let desk =
+        Desk::new().with("near.csv", times(0.1)).with("far.csv", times(1.7e9)).with("huge.csv", times(1e30));
+    assert_near(
+        &desk.json("fit near.csv -k 2 --columns t --f32")["model"]["components"][0]["mean"][0],
+        3.0,
+        0.1,
+    );
+    desk.refuses("fit far.csv -k 2 --f32", "column 't' has more digits that matter");
+    desk.refuses("fit far.csv -k 3 --f32 --columns t", "without --f32");
+    desk.refuses("fit huge.csv -k 1 --f32", "without --f32");
+}

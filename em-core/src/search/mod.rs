@@ -185,8 +185,8 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
     /// A second sample, which favours small components and the rows that `mixture` explains badly.
     fn focused_sample(&self, mixture: &Mixture<Fam::Component>) -> Result<Points> {
         let Problem { summary, subsample, .. } = self.problem;
-        let rate =
-            (FOCUSED_CELLS / mixture.n_columns() as f64 / summary.n()).max(FOCUSED_GROWTH * subsample.rate);
+        let rows = FOCUSED_CELLS / (mixture.n_columns() as f64 + ROW_OVERHEAD);
+        let rate = (rows / summary.n()).max(FOCUSED_GROWTH * subsample.rate);
         let mut densities = mixture.log_densities(&subsample.rows, 0..subsample.rows.n_blocks());
         let rank = (SURPRISING * densities.len() as f64) as usize;
         let (usual, _) = *densities.select_nth_unstable_by(rank, |a, b| a.0.total_cmp(&b.0)).1;

@@ -6,9 +6,10 @@ use crate::{Em, Family, MixtureComponent, Problem};
 
 // The second sample.
 
-/// Its cells, since it shows a rare class best when it is all the rows, and the least that it grows
-/// over the first.
+/// Its cells, since it shows a rare class best when it is all the rows; the cells' worth of memory that the
+/// search keeps for each row; and the least that it grows over the first.
 pub const FOCUSED_CELLS: f64 = 1e6;
+pub const ROW_OVERHEAD: f64 = 12.0;
 pub const FOCUSED_GROWTH: f64 = 2.0;
 /// That sample favours the rows below this quantile of the density.
 pub const SURPRISING: f64 = 0.02;

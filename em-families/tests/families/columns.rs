@@ -1,6 +1,6 @@
 //! Levels, labels and settings.
 
-use em_families::{Column, Families, Holds, Kind, Plan, Refusal, Role, Schema, Setting, Settings};
+use em_families::{Column, Families, Holds, Kind, Matching, Plan, Refusal, Role, Schema, Setting, Settings};
 
 const CATEGORICAL: Role = Role::Modelled(Kind::Categorical);
 
@@ -61,4 +61,25 @@ fn a_refusal_names_its_setting() {
         let refusal = Plan::new(settings, schema.clone()).unwrap_err();
         assert!(matches!(refusal, Refusal::Setting { setting, .. } if setting == expected), "{refusal}");
     }
+}
+
+#[test]
+fn codes_are_not_merged_unasked() -> Result<(), Refusal> {
+    assert_eq!(levels(CATEGORICAL, &["agree", "Agree", "AGREE", "f", "F", "2", "2.0"])?, ["2", "agree", "f"]);
+    for codes in
+        [&["AA", "Aa", "aa"][..], &["250.1", "250.10"], &["007", "7"], &["AABB", "AaBb"], &["mM", "mm"]]
+    {
+        assert!(matches!(levels(CATEGORICAL, codes), Err(Refusal::Twins { .. })), "{codes:?}");
+        for (matching, kept) in [(Matching::Exact, codes.len()), (Matching::Loose, 1)] {
+            let mut column = Column::new("code", CATEGORICAL);
+            column.match_levels(matching);
+            column.learn(codes.iter().copied())?;
+            column.settle()?;
+            // A saved model reads the same cells in the same way.
+            let saved = Column::settled("code", CATEGORICAL, column.levels());
+            assert_eq!(saved.levels().unwrap(), &codes[..kept]);
+            assert_eq!(saved.number(codes[1]), Some(1.min(kept - 1) as f64));
+        }
+    }
+    Ok(())
 }

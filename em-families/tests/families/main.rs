@@ -3,6 +3,7 @@
 mod columns;
 mod file;
 mod products;
+mod writing;
 
 use em_families::{Kind, Model};
 use serde_json::{Value, json};

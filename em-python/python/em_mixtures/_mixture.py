@@ -256,7 +256,9 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         # In a new fit, the only unknown levels are those of rows of weight 0.
         cells = columns.encode(table, unknown_is_missing=self._unknown_is_missing() or not like)
         values = None if labels is None else label_values(labels, counted)
-        schema, classes = learn_labels(columns, like, None if values is None else values.tolist, self._matching())
+        schema, classes = learn_labels(
+            columns, like, None if values is None else values.tolist, self._matching()
+        )
         numbers = None if values is None else label_numbers(schema, values)
         return Data(Rows(cells, weights, numbers, self._is_relative()), columns, schema, classes)
 

@@ -21,7 +21,8 @@ pub(super) struct Chunks {
     /// Bytes that are read but not handed out. They start a row, on `line`.
     buffer: Vec<u8>,
     line: u64,
-    drained: bool,
+    /// Whether the stream has been read to its end.
+    pub drained: bool,
 }
 
 impl Chunks {
@@ -50,34 +51,19 @@ impl Chunks {
         (count_lines(&self.buffer) * CHUNK_BYTES as u64 / self.buffer.len().max(1) as u64).max(1) as usize
     }
 
-    /// Whether the stream has been read to its end.
-    pub fn is_drained(&self) -> bool {
-        self.drained
-    }
-
-    /// Whether every chunk has been handed out.
-    pub fn is_finished(&self) -> bool {
-        self.drained && self.buffer.is_empty()
-    }
-
-    pub fn skip(&mut self, bytes: usize) {
-        self.take(bytes);
-    }
-
     pub fn next(&mut self, separator: u8) -> Result<Option<Chunk>> {
-        while !self.is_finished() {
+        loop {
             if !self.drained && self.buffer.len() <= MAX_ROW_BYTES {
                 self.read_more()?;
             }
             match whole_rows(&self.buffer, separator, self.drained) {
-                0 if self.is_finished() => {}
+                0 if self.drained && self.buffer.is_empty() => return Ok(None),
                 0 if self.drained => return Err(Error::OpenQuote { line: self.line }),
                 0 if self.buffer.len() > MAX_ROW_BYTES => return Err(Error::RowTooLong { line: self.line }),
                 0 => {}
                 end => return Ok(Some(self.take(end))),
             }
         }
-        Ok(None)
     }
 
     /// At least doubles the buffer, so that a long row is scanned only a few times.
@@ -88,7 +74,7 @@ impl Chunks {
         Ok(())
     }
 
-    fn take(&mut self, end: usize) -> Chunk {
+    pub fn take(&mut self, end: usize) -> Chunk {
         let rest = self.buffer.split_off(end);
         let chunk = Chunk { bytes: std::mem::replace(&mut self.buffer, rest), line: self.line };
         self.line += count_lines(&chunk.bytes);

@@ -60,17 +60,20 @@ impl Layout {
 /// The number of title rows that are as wide as the table, because a spreadsheet padded them or by chance.
 fn padded_titles(rows: &[Row], width: usize, numeric: &[usize]) -> usize {
     let is_sparse = |row: &Row| 2 * row.filled() <= width;
-    let is_names = |row: &Row| !is_sparse(row) && numeric.iter().all(|&i| row.class(i) == Class::Word);
+    let is_names = |i: usize| {
+        !is_sparse(&rows[i])
+            && (numeric.is_empty() || is_header(&rows[i], &rows[i + 1..], numeric) != Some(false))
+    };
     let is_below_titles = |i: usize| {
         let are_sparse = rows[..i].iter().all(|row| is_sparse(row) || row.is_comment());
         // Lines such as `Rows,344` fill a narrow table, and only the blank line after them sets them apart.
         let is_set_off = !numeric.is_empty() && rows[i].line > rows[i - 1].line + 1;
-        let may_be_data = is_names(&rows[0]) && rows[1..i].iter().any(|row| row.has(Class::Number));
-        are_sparse || (is_set_off && (!may_be_data || (width <= 2 && i <= MAX_DETAIL_ROWS)))
+        let may_be_data = || is_names(0) && rows[1..i].iter().any(|row| row.has(Class::Number));
+        are_sparse || (is_set_off && (!may_be_data() || (width <= 2 && i <= MAX_DETAIL_ROWS)))
     };
     (1..rows.len().min(MAX_TITLE_ROWS))
         .take_while(|&i| rows[i - 1].class(0) != Class::Number)
-        .find(|&i| is_names(&rows[i]) && is_below_titles(i))
+        .find(|&i| is_below_titles(i) && is_names(i))
         .unwrap_or(0)
 }
 
@@ -136,8 +139,8 @@ fn numbers_are_names(row: &Row, body: &[Row], columns: &[usize], is_beside_name:
     let value = |row: &Row, i: usize| row.cell(i).replace(',', ".").parse::<f64>().ok();
     let values = |row: &Row| Vec::from_iter(columns.iter().map(|&i| value(row, i).unwrap_or(f64::NAN)));
     let rises = |row: &Row| values(row).is_sorted_by(|a, b| a < b);
-    let counts_from =
-        |first: u32, row: &Row| values(row).iter().zip(first..).all(|(&x, i)| x == f64::from(i));
+    let counts = |first: f64, row: &Row| values(row).iter().zip(0..).all(|(x, i)| x - first == f64::from(i));
+    let is_telling = body.len() >= TELLING_ROWS;
     let are_years = |row: &Row| values(row).iter().all(|x| YEARS.contains(x));
     let is_rare = |form: &dyn Fn(&Row) -> bool| {
         form(row) && RARE * body.iter().filter(|below| form(below)).count() < body.len()
@@ -145,17 +148,13 @@ fn numbers_are_names(row: &Row, body: &[Row], columns: &[usize], is_beside_name:
     let stands_apart = |&i: &usize| {
         let below = || body.iter().filter_map(|row| value(row, i));
         let (low, high) = (below().fold(f64::MAX, f64::min), below().fold(f64::MIN, f64::max));
-        // Half the range away from it.
         let is_far = value(row, i).is_some_and(|x| (x - low.midpoint(high)).abs() > high - low);
-        (is_far && body.len() >= TELLING_ROWS)
-            || (is_whole(row, i) && !body.iter().any(|row| is_whole(row, i)))
+        (is_far && is_telling) || (is_whole(row, i) && !body.iter().any(|row| is_whole(row, i)))
     };
     let is_whole_row = columns.iter().all(|&i| is_whole(row, i));
     let years = is_whole_row && is_rare(&are_years);
-    let counts =
-        is_rare(&|row| counts_from(0, row)) || (columns.len() > 2 && is_rare(&|row| counts_from(1, row)));
+    let counts = is_rare(&|row| counts(0.0, row)) || (columns.len() > 2 && is_rare(&|row| counts(1.0, row)));
     let apart = rises(row) && columns.iter().all(stands_apart);
-    let is_telling = body.len() >= TELLING_ROWS;
     match (columns.len(), years || (is_whole_row && counts), apart) {
         (1, true, _) if is_telling => None,
         (1, ..) | (_, false, false) => Some(false),

@@ -37,9 +37,8 @@ pub(crate) fn open(stream: Stream, options: &Options) -> Result<Reader> {
     let mut chunks = Chunks::new(stream)?;
     let head = chunks.head();
     if head.iter().filter(|&&byte| byte < b'\t').count() * 50 > head.len().max(200) {
-        let (what, remedy) =
-            ("binary data, or UTF-16 without a byte-order mark", "save it as CSV, or give --encoding");
-        return Err(Error::Unsupported { what, remedy });
+        let what = "binary data, or UTF-16 without a byte-order mark";
+        return Err(Error::Unsupported { what, remedy: "save it as CSV, or give --encoding" });
     }
     let separator = options.separator.map_or_else(|| dialect::separator(head, options), Ok)?;
     let rows = sample::read(head, separator, SAMPLE_ROWS, options)?;
@@ -58,12 +57,12 @@ pub(crate) fn open(stream: Stream, options: &Options) -> Result<Reader> {
     let columns: Vec<Column> = (0..check_width(width as u64)?).map(column).collect();
     let decimal_comma =
         options.decimal_comma.unwrap_or_else(|| dialect::has_decimal_comma(body, &columns, separator));
-    let may_fill = !chunks.is_drained() || rows.len() >= SAMPLE_ROWS;
+    let may_fill = !chunks.drained || rows.len() >= SAMPLE_ROWS;
 
     // Short cells take several times their text in memory, so their batches have fewer chunks.
     let wanted_rows = (BATCH_CELLS / width).max(LEAST_ROWS);
     let chunks_per_batch = wanted_rows.div_ceil(chunks.lines_per_chunk()).clamp(2, MOST_CHUNKS);
-    chunks.skip(above.map_or(0, |row| row.end));
+    chunks.take(above.map_or(0, |row| row.end));
     let mut reader =
         Reader::new(Text { chunks, chunks_per_batch, first_line: body[0].line }, columns, header.is_some());
     (reader.dialect, reader.may_fill) = (Dialect { separator, decimal_comma }, may_fill);
@@ -72,16 +71,11 @@ pub(crate) fn open(stream: Stream, options: &Options) -> Result<Reader> {
 
 impl Source for Text {
     fn read(&mut self, plan: Plan) -> Result<Vec<Piece>> {
-        let parse = |(i, chunk): (usize, Result<Chunk>)| {
-            (i, chunk.and_then(|chunk| parse(&chunk, self.first_line, plan)))
-        };
-        // A small file is done before threads could start.
-        let is_small = self.chunks.is_drained();
         let chunks = std::iter::from_fn(|| self.chunks.next(plan.dialect.separator).transpose());
-        let chunks = chunks.take(self.chunks_per_batch).enumerate();
         // One thread reads the next chunk while the others parse.
-        let mut parsed: Vec<_> =
-            if is_small { chunks.map(parse).collect() } else { chunks.par_bridge().map(parse).collect() };
+        let chunks = chunks.take(self.chunks_per_batch).enumerate().par_bridge();
+        let parse = |chunk: Chunk| parse(&chunk, self.first_line, plan);
+        let mut parsed: Vec<_> = chunks.map(|(i, chunk)| (i, chunk.and_then(parse))).collect();
         parsed.sort_unstable_by_key(|&(i, _)| i);
         parsed.into_iter().map(|(_, piece)| piece).collect()
     }
@@ -133,17 +127,15 @@ fn swallows_rows(row: &[u8], plan: Plan) -> bool {
         return false;
     }
     let (row, separator) = (String::from_utf8_lossy(row), char::from(plan.dialect.separator));
-    let after_close =
-        row.split('"').skip(1).zip(row.split('"')).filter(|(_, before)| before.contains(['\n', '\r']));
-    let is_row = |line: &str| {
-        let fits = |(cell, column): (&str, &Column)| {
-            column.kind != Kind::Numeric || classify(cell, plan.options) != Class::Word
-        };
-        line.split(separator).count() == plan.columns.len()
-            && line.split(separator).zip(plan.columns).all(fits)
+    let parts: Vec<&str> = row.split('"').collect();
+    let ends_cell = |rest: &str| rest.split(separator).next().is_some_and(|own| own.trim().is_empty());
+    let fits = |(cell, column): (&str, &Column)| {
+        column.kind != Kind::Numeric || classify(cell, plan.options) != Class::Word
     };
-    after_close
-        .into_iter()
-        .any(|(after, _)| after.split(separator).next().is_some_and(|rest| !rest.trim().is_empty()))
-        || (plan.columns.len() > 1 && row.split(['\n', '\r']).filter(|line| !line.is_empty()).all(is_row))
+    let is_row = |line: &str| {
+        let cells = line.split(separator);
+        line.is_empty() || (cells.clone().count() == plan.columns.len() && cells.zip(plan.columns).all(fits))
+    };
+    parts.windows(2).any(|pair| pair[0].contains(['\n', '\r']) && !ends_cell(pair[1]))
+        || (plan.columns.len() > 1 && row.split(['\n', '\r']).all(is_row))
 }
