@@ -37,6 +37,11 @@ pub enum Matching {
 }
 
 impl Matching {
+    /// The form in which a spelling is a level's own name.
+    fn name(self, text: &str) -> String {
+        if self == Self::Loose { fold(text) } else { trim(text).into() }
+    }
+
     /// What a spelling shares with the others of its level, if it may have others.
     fn key(self, text: &str) -> Option<Key> {
         let key = Key::of(text);
@@ -115,9 +120,11 @@ pub struct Levels {
 }
 
 impl Levels {
-    /// The levels of a model. They are matched exactly if two are spellings of each other, and else loosely.
+    /// The levels of a model. They are matched exactly if two differ only in case or as codes, and else loosely.
     pub fn settled(names: Vec<String>) -> Self {
-        let matching = if twins(&names).is_some() { Matching::Exact } else { Matching::Loose };
+        let is_code = |name: &&str| Matching::Careful.key(name).is_none();
+        let is_exact = twins(&names).any(|pair| fold(pair[0]) == fold(pair[1]) || pair.iter().any(is_code));
+        let matching = if is_exact { Matching::Exact } else { Matching::Loose };
         (names, matching).into()
     }
 
@@ -129,7 +136,10 @@ impl Levels {
     /// The number of the level that `text` spells. A level's own name always finds it, even if it is a
     /// missing mark or a spelling of another.
     pub fn find(&self, text: &str) -> Option<usize> {
-        self.by_name.get(trim(text)).or_else(|| self.by_key.get(&self.matching.key(text)?)).copied()
+        self.by_name
+            .get(&self.matching.name(text))
+            .or_else(|| self.by_key.get(&self.matching.key(text)?))
+            .copied()
     }
 
     /// The number of a level, which is added if it is new. `None` for a missing cell.
@@ -139,7 +149,7 @@ impl Levels {
 
     /// Two levels that may be one, unless the user has said how to match them.
     pub(crate) fn doubtful(&self) -> Option<[&str; 2]> {
-        (self.matching == Matching::Careful).then(|| twins(&self.names))?
+        (self.matching == Matching::Careful).then(|| twins(&self.names).next())?
     }
 
     fn push(&mut self, name: String) -> usize {
@@ -149,18 +159,18 @@ impl Levels {
             if let Some(key) = self.matching.key(&name) {
                 self.by_key.entry(key).or_insert(number);
             }
-            self.by_name.entry(trim(&name).into()).or_insert(number);
+            self.by_name.entry(self.matching.name(&name)).or_insert(number);
         }
         self.names.push(name);
         number
     }
 }
 
-/// Two names that loose matching would merge.
-fn twins(names: &[String]) -> Option<[&str; 2]> {
+/// Pairs of names that loose matching would merge.
+fn twins(names: &[String]) -> impl Iterator<Item = [&str; 2]> {
     let mut seen = HashMap::new();
-    let mut names = names.iter().filter(|name| !name.is_empty());
-    names.find_map(|name| Some([seen.insert(Key::of(name), name.as_str())?, name]))
+    let names = names.iter().filter(|name| !name.is_empty());
+    names.filter_map(move |name| Some([seen.insert(Key::of(name), name.as_str())?, name]))
 }
 
 /// Each name keeps its place.

@@ -13,8 +13,9 @@ fn levels(role: Role, values: &[&str]) -> Result<Vec<String>, Refusal> {
 
 #[test]
 fn numbers_sort_by_value_and_before_words() -> Result<(), Refusal> {
-    let values = ["b", "10", "NA", "−2", "A", "1,5", "1.50", "TRUE", "1", "-0", "0", "1,000", " a ", "0,125"];
-    assert_eq!(levels(CATEGORICAL, &values)?, ["−2", "-0", "0,125", "TRUE", "1,5", "10", "1,000", "A", "b"]);
+    let values =
+        ["b", "10", "NA", "−2", "Al", "1,5", "1.5", "TRUE", "1", "-0", "0", "1,000", " al ", "0,125"];
+    assert_eq!(levels(CATEGORICAL, &values)?, ["−2", "-0", "0,125", "TRUE", "1,5", "10", "1,000", "Al", "b"]);
     Ok(())
 }
 
