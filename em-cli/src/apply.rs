@@ -52,7 +52,7 @@ pub fn predict(args: &args::Predict) -> Result<()> {
             let kept = expand(&args.keep, input, &reader)?;
             let names: Vec<String> =
                 kept.iter().map(|&column| reader.columns()[column].name.clone()).collect();
-            read(&mut schema, input, reader, kept, |schema, chunk| {
+            read(&mut schema, input, reader, Some(kept), |schema, chunk| {
                 parts(&chunk, k).try_for_each(|(first, rows)| {
                     let found = placed(model.mixture.predict_all(rows), schema, &chunk, first)?;
                     if let Some(results) = results.take() {
@@ -91,7 +91,7 @@ pub fn score(args: &args::Score) -> Result<()> {
     }
     let (mut summary, mut statistics) = (Summary::default(), Statistics::default());
     for input in &inputs {
-        read(&mut schema, input, input.open()?, Vec::new(), |schema, chunk| {
+        read(&mut schema, input, input.open()?, None, |schema, chunk| {
             let rows = placed(Dataset::new(chunk.cells.rows()), schema, &chunk, 0)?;
             if rows.n_rows() > 0 {
                 let part = placed(model.mixture.expect(&rows), schema, &chunk, 0)?;
@@ -101,10 +101,7 @@ pub fn score(args: &args::Score) -> Result<()> {
             Ok(())
         })?;
     }
-    ensure!(
-        summary.rows > 0,
-        "there is nothing to score; give at least one row that has a value, and a weight above 0"
-    );
+    ensure!(summary.rows > 0, "there is nothing to score; give at least one row with a weight above 0");
     let total = model.mixture.score_parts(&summary, statistics).map_err(|error| anyhow!("{error}"))?;
     let notices: Vec<String> = schema.unseen().collect();
     notices.iter().for_each(|notice| output::notice(notice));
@@ -147,7 +144,7 @@ pub fn impute(args: &args::Impute) -> Result<()> {
             let is_alike =
                 reader.columns().iter().map(|own| &own.name).eq(columns.iter().map(|own| &own.name));
             ensure!(is_alike, "{input} has other columns than {}; impute it by itself", inputs[0]);
-            read(&mut schema, input, reader, (0..columns.len()).collect(), &mut write)?;
+            read(&mut schema, input, reader, Some((0..columns.len()).collect()), &mut write)?;
         }
         Ok(())
     })?;

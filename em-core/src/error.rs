@@ -11,7 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's message explains it and its fields")]
 pub enum Error {
-    #[error("there are no rows to fit; give at least one row that has a value, and a weight above 0")]
+    #[error("there are no rows to fit; give at least one row with a weight above 0")]
     NoRows,
     #[error("the rows have no columns; give at least one")]
     NoColumns,

@@ -33,7 +33,9 @@ pub fn kmeans<'a, F: Real>(rows: impl Into<Rows<'a, F>>, k: usize, seed: u64) ->
     check_k(k)?;
     let rows = rows.into();
     let points = Dataset::new(rows)?;
-    if points.n_rows() < rows.n_rows() || points.blocks().any(|block| block.has_missing()) {
+    if rows.weights.is_some_and(|weights| weights.contains(&0.0))
+        || points.blocks().any(|block| block.has_missing())
+    {
         return Err(Error::unsupported(
             "k-means takes no missing cells or weights of 0",
             "leave out those rows",

@@ -209,7 +209,6 @@ def test_codes_are_not_merged_unasked() -> None:
     with pytest.warns(em.FitNotice):
         fit = em.CategoricalMixture(levels="exact").fit(genes)
     assert_allclose(np.exp(fit.score_samples(genes)), [0.25, 0.5, 0.25, 0.5, 1])
-    assert fit.report_["score"]["n"] == 4
 
 
 def test_single_precision_is_blamed() -> None:

@@ -23,6 +23,7 @@ pub struct Selection {
     pub(crate) values: Vec<(usize, Option<Levels>)>,
     pub(crate) verbatim: Vec<usize>,
     pub(crate) weights: Option<usize>,
+    pub(crate) has_empty_rows: bool,
 }
 
 impl Selection {
@@ -65,6 +66,11 @@ impl Selection {
     pub fn verbatim(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
         self.verbatim.extend(columns);
         self
+    }
+
+    /// Also reads the rows of a text file whose cells are all empty, so that output can line up with it.
+    pub fn empty_rows(self) -> Self {
+        Self { has_empty_rows: true, ..self }
     }
 
     pub(crate) fn dictionary(&self, column: usize) -> Option<&Levels> {

@@ -147,7 +147,7 @@ fn a_single_column_stays_single() {
     }
     assert_reads("\"v\"\n\"1\" 2.5\n\"2\" 3.5\n", &["v"], &[2.5, 3.5]);
     assert_reads("\"v\"\n\"1\",2\n\"2\",3\n", &["v"], &[2.0, 3.0]);
-    assert_reads("sep=,\nv\n1\n\"\"\n\n3\n", &["v"], &[1.0, f64::NAN, 3.0]);
+    assert_reads("sep=,\nv\n1\n\"\"\n\n3\n", &["v"], &[1.0, 3.0]);
     assert_reads("Survey\n\"\"\nv\n1\n", &["v"], &[1.0]);
     assert!(message("mass\n12 kg\n13 kg\n").contains("'12 kg' has a unit"));
 }
@@ -161,10 +161,14 @@ fn missing_cells_are_nan() {
 
 #[test]
 fn a_row_of_empty_cells_keeps_its_line() {
-    let gap = f64::NAN;
     for text in ["a,b\r\n,\r\n1,2\r\n\r\n , \r\n", "a\tb\n\t\n1\t2\n\n\t\n"] {
-        assert_reads(text, &["a", "b"], &[gap, gap, 1.0, 2.0, gap, gap]);
-        assert_eq!(read(text).unwrap().1.place(2), Place::Line(5));
+        assert_reads(text, &["a", "b"], &[1.0, 2.0]);
+        let all = Reader::from_bytes(text)
+            .unwrap()
+            .select(Selection::new().numbers([1]).empty_rows())
+            .read_all()
+            .unwrap();
+        assert_eq!((format!("{:?}", all.values()), all.place(2)), ("[NaN, 2.0, NaN]".into(), Place::Line(5)));
     }
 }
 

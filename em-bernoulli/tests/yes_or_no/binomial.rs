@@ -109,8 +109,7 @@ fn a_row_that_lacks_both_counts_is_missing() -> Result<()> {
 #[test]
 fn the_trials_are_given_and_not_modelled() -> Result<()> {
     let em = Em::new(Binomial::new(Trials::LastColumn), 1);
-    let gappy = em_core::Rows::from(&[[3.0, 10.0], [GAP, GAP]]).labelled(&[None, Some(0)]);
-    assert_eq!(em.fit(gappy)?.report.missing_cells, 1);
+    assert_eq!(em.fit(&[[3.0, 10.0], [GAP, GAP]])?.report.missing_cells, 1);
     let noisy = em.noise(em_core::Volume::OfData).fit(&[[3.0, 10.0], [4.0, 500.0], [9.0, 20.0]])?;
     assert_eq!(noisy.mixture.noise().map(|noise| noise.volume), Some(6.0));
     Ok(())

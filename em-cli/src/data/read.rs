@@ -108,17 +108,21 @@ fn is_spelt(column: &Column, in_file: &em_table::Column) -> bool {
     !column.is_two_valued() || in_file.kind != em_table::Kind::Numeric
 }
 
-/// Visits the rows of an input, with the text of the `copied` columns. The schema learns from them.
+/// Visits the rows of an input, and the schema learns from them. Output that lines up with the input gives the
+/// columns that are `copied`, and gets their text and any rows of empty cells.
 pub fn read<'a>(
     schema: &mut Schema,
     input: &'a Input,
     reader: Reader,
-    copied: Vec<usize>,
+    copied: Option<Vec<usize>>,
     mut visit: impl FnMut(&Schema, Chunk<'a>) -> Result<()>,
 ) -> Result<()> {
     let positions = find(schema, input, &reader)?;
     let in_file = reader.columns().to_vec();
-    let selection = select(&reader, &schema.columns, &positions).verbatim(copied);
+    let mut selection = select(&reader, &schema.columns, &positions);
+    if let Some(copied) = copied {
+        selection = selection.verbatim(copied).empty_rows();
+    }
     let mut batches = reader.select(selection);
     while let Some(batch) = batches.next() {
         let mut batch = batch.map_err(|error| input.blame(error))?;

@@ -21,7 +21,6 @@ const PIECE_ROWS: usize = 1 << 13;
 pub struct Table {
     pub inputs: Vec<Input>,
     pub schema: Schema,
-    /// The rows that are not empty.
     pub n_rows: usize,
     pub is_streamed: bool,
 }
@@ -34,7 +33,7 @@ fn scan(
 ) -> Result<()> {
     let mut next = 0;
     for input in inputs {
-        read(schema, input, input.open()?, Vec::new(), |_, chunk| {
+        read(schema, input, input.open()?, None, |_, chunk| {
             let first = next;
             next += chunk.cells.n_rows();
             visit(first, chunk)
@@ -56,11 +55,10 @@ impl Table {
         let row_bytes = size_of::<f64>() * (schema.columns.len() + 1);
         let (mut n_rows, mut room, mut held) = (0, None, Some(Vec::new()));
         scan(&mut schema, &inputs, |first, chunk| {
-            let rows = chunk.cells.rows();
-            n_rows += (0..rows.n_rows()).filter(|&row| !rows.is_empty(row)).count();
+            n_rows = first + chunk.cells.n_rows();
             // The room is measured once the reader's threads have taken their share of the address space.
             let room = *room.get_or_insert_with(|| room_for_rows(memory));
-            held.take_if(|_| ((first + chunk.cells.n_rows()) * row_bytes) as u64 > room);
+            held.take_if(|_| (n_rows * row_bytes) as u64 > room);
             if let Some(held) = &mut held {
                 held.push(chunk.cells);
             }

@@ -51,9 +51,7 @@ fn evaluate<F: Real>(
     weight: Weights,
 ) -> Verdict<Evaluation> {
     let cells: Vec<F> = rows.cells.iter().map(|&x| F::of(x)).collect();
-    // A label keeps a row that has only missing cells.
-    let labels = vec![Some(0); rows.components.len()];
-    let data = Dataset::new(Rows::row_major(&cells, rows.n_columns).labelled(&labels))?;
+    let data = Dataset::new(Rows::row_major(&cells, rows.n_columns))?;
     let numbers: Vec<usize> = (0..data.n_rows()).map(|row| data.row_number(row)).collect();
     let mut densities = vec![vec![0.0; k]; numbers.len()];
     for (block, numbers) in data.blocks().zip(numbers.chunks(BLOCK_ROWS)) {

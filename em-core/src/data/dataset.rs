@@ -13,7 +13,7 @@ pub(crate) const UNLABELLED: u32 = u32::MAX;
 
 /// Checked rows in the layout that the kernels read. Build one to fit the same data many times.
 ///
-/// Rows of weight 0 and [empty](Rows::is_empty) ones are left out, and rows that miss the same cells are put together.
+/// Rows of weight 0 are left out, and rows that miss the same cells are put together.
 /// A clone shares the cells.
 ///
 /// ```
@@ -72,10 +72,10 @@ impl<F: Real> Dataset<F> {
         let order = weightless.map(|weights| (0..weights.len()).filter(|&row| weights[row] > 0.0).collect());
         let mut packed = Packed::new(&rows, order)?;
         if packed.blocks.iter().any(|block| block.0) {
-            let mut order = packed.order.take().unwrap_or_else(|| (0..rows.n_rows()).collect());
+            let order =
+                by_missing_cells(&rows, packed.order.take().unwrap_or_else(|| (0..rows.n_rows()).collect()));
             drop(packed);
-            order.retain(|&row| !rows.is_empty(row));
-            packed = Packed::new(&rows, Some(by_missing_cells(&rows, order)))?;
+            packed = Packed::new(&rows, Some(order))?;
         }
         let is_relative = rows.has_relative_weights();
         let mut data =
@@ -98,7 +98,7 @@ impl<F: Real> Dataset<F> {
         Self { first_row, ..self }
     }
 
-    /// The number of rows that count.
+    /// The number of rows whose weight is above 0.
     pub fn n_rows(&self) -> usize {
         self.packed.n_rows
     }

@@ -77,10 +77,8 @@ impl<'a, F: Real> Rows<'a, F> {
     }
 
     pub(crate) fn has_relative_weights(&self) -> bool {
-        let is_fraction = |(row, weight): (usize, &f64)| {
-            (weight - weight.round()).abs() > WHOLE * weight && !self.is_empty(row)
-        };
-        self.weights.is_some_and(|weights| self.is_relative || weights.iter().enumerate().any(is_fraction))
+        let is_fraction = |weight: &f64| (weight - weight.round()).abs() > WHOLE * weight;
+        self.weights.is_some_and(|weights| self.is_relative || weights.iter().any(is_fraction))
     }
 
     /// Gives the component of each row for which it is known.
@@ -96,12 +94,6 @@ impl<'a, F: Real> Rows<'a, F> {
     /// The number of columns.
     pub fn n_columns(&self) -> usize {
         self.n_columns
-    }
-
-    /// Whether a row has only missing cells and no label. It says nothing, so it counts in neither a fit nor its n.
-    pub fn is_empty(&self, row: usize) -> bool {
-        (0..self.n_columns).all(|column| self.cell(row, column).is_nan())
-            && self.labels.is_none_or(|labels| labels[row].is_none())
     }
 
     /// Checks everything but the cells' values.
@@ -123,9 +115,7 @@ impl<'a, F: Real> Rows<'a, F> {
         same_length("labels", self.labels.map_or(row, <[_]>::len), "rows", row)?;
         same_length("weights", self.weights.map_or(row, <[_]>::len), "rows", row)?;
         let weights = self.weights.unwrap_or_default();
-        let is_valid =
-            |row: usize| (weights[row] >= 0.0 && F::of(weights[row]).is_finite()) || self.is_empty(row);
-        match (0..weights.len()).find(|&row| !is_valid(row)) {
+        match weights.iter().position(|&weight| !(weight >= 0.0 && F::of(weight).is_finite())) {
             Some(row) => Err(Error::Weight { row, value: weights[row] }),
             None => Ok(()),
         }

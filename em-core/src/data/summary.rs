@@ -99,7 +99,7 @@ impl ColumnSummary {
 /// A description of the whole data. Those of its pieces [`merge`](Self::merge).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
-    /// The number of rows that are not empty and whose weight is above 0.
+    /// The number of rows whose weight is above 0.
     pub rows: usize,
     /// Their total weight.
     pub weight: f64,

@@ -67,10 +67,8 @@ impl<Fam: Family> Online<Fam> {
         &mut self,
         rows: impl Into<Rows<'a, F>>,
     ) -> Result<&Mixture<Fam::Component>> {
-        let rows = rows.into();
         let batch = Dataset::new(rows)?;
         let state = match self.state.clone() {
-            Some(state) if rows.n_rows() > 0 && (0..rows.n_rows()).all(|row| rows.is_empty(row)) => state,
             Some(state) => self.update(state, &batch)?,
             None => self.em.fit_source(&batch)?.online_state(),
         };

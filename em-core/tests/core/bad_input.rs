@@ -152,10 +152,8 @@ fn bad_settings_are_refused_by_name() {
 #[test]
 fn what_does_not_combine_says_so() {
     let gappy = [1.0, 2.0, f64::NAN, 4.0, 9.0, 3.5];
-    // Without its label, the empty row would be left out.
-    let gappy = em_core::Rows::from(&gappy).labelled(&[Some(0); 6]);
-    assert_refused!(em(1).noise(Volume::OfData).fit(gappy), Error::Unsupported { .. });
-    assert_refused!(em(1).likelihood_ratio_test(gappy, 9), Error::Unsupported { .. });
+    assert_refused!(em(1).noise(Volume::OfData).fit(&gappy), Error::Unsupported { .. });
+    assert_refused!(em(1).likelihood_ratio_test(&gappy, 9), Error::Unsupported { .. });
     assert_refused!(em(1).likelihood_ratio_test(&VALUES, 0), Error::Parameter { .. });
     let product = Em::new(Product::new(Gaussian::full(), 1, Gaussian::full()), 1);
     assert_refused!(product.prepare(&Dataset::new(&VALUES).unwrap()), Error::Parameter { name: "split", .. });

@@ -90,7 +90,7 @@ fn parse(chunk: &Chunk, first_line: u64, plan: Plan) -> Result<Piece> {
         let text = |i: usize| String::from_utf8_lossy(&record[i]).into_owned();
         let is_comment =
             records.written().starts_with(b"# ") && (record.len() != expected || separator == b' ');
-        if is_comment || (record.len() < expected && records.is_empty()) {
+        if is_comment || (records.is_empty() && (record.len() < expected || !plan.selection.has_empty_rows)) {
             continue;
         }
         if has_quotes && swallows_rows(records.written(), plan) {
