@@ -40,7 +40,8 @@ fn run(cli: Cli) -> Result<()> {
     if let Some(threads) = cli.threads.map(usize::from).or(affordable) {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     }
-    match cli.command {
+    // A thread of the pool hands out work sooner than one outside it.
+    rayon::scope(|_| match cli.command {
         Command::Fit(args) => fit::run(&args),
         Command::Predict(args) => apply::predict(&args),
         Command::Score(args) => apply::score(&args),
@@ -52,7 +53,7 @@ fn run(cli: Cli) -> Result<()> {
             clap_complete::generate(shell, &mut Cli::command(), "em", &mut script);
             output::print(str::from_utf8(&script)?)
         }
-    }
+    })
 }
 
 fn demo(args: &args::Demo) -> Result<()> {

@@ -116,42 +116,54 @@ pub(crate) fn lloyd<F: Real>(
     tolerance: f64,
 ) -> Vec<usize> {
     let (d, k) = (points.n_columns(), centres.len() / points.n_columns());
-    let mut last_cost = f64::INFINITY;
+    // For each centre the sums of its rows and their weight; last of all, the total cost.
+    let (mut labels, mut sums, mut last_cost) = (Vec::new(), vec![0.0; k * (d + 1) + 1], f64::INFINITY);
     for step in 0.. {
-        // For each centre the sums of its rows and their weight; last of all, the total cost.
+        // Only the rows that change their centre change the sums.
         let piece = |blocks: Range<usize>| {
-            let (mut labels, mut sums) =
-                (Vec::with_capacity(blocks.len() * BLOCK_ROWS), vec![0.0; k * (d + 1) + 1]);
+            let (mut own, mut changes) =
+                (Vec::with_capacity(blocks.len() * BLOCK_ROWS), vec![0.0; sums.len()]);
             for index in blocks {
                 let (block, rows) = (points.block(index), points.rows_of(index));
-                let [nearest, distances] = nearest(&block, centres);
+                let ([nearest, distances], mut moves) =
+                    (nearest(&block, centres), Vec::with_capacity(2 * BLOCK_ROWS));
                 for (at, row) in rows.enumerate() {
                     let (label, weight) = (nearest[at].wide() as u32 as usize, points.weight(row));
-                    for (sum, column) in sums[label * (d + 1)..][..d].iter_mut().zip(0..) {
-                        *sum += weight * block.cells()[column * block.n_rows() + at].wide();
+                    if step < steps && labels.get(row) != Some(&label) {
+                        moves.push((at, label * (d + 1), weight));
+                        moves.extend(labels.get(row).map(|old| (at, old * (d + 1), -weight)));
                     }
-                    sums[label * (d + 1) + d] += weight;
-                    sums[k * (d + 1)] += weight * distances[at].wide();
-                    labels.push(label);
+                    changes[k * (d + 1)] += weight * distances[at].wide();
+                    own.push(label);
+                }
+                for (column, cells) in block.columns().chain([&[F::one(); BLOCK_ROWS][..]]).enumerate() {
+                    moves.iter().for_each(|&(at, first, weight)| {
+                        changes[first + column] += weight * cells[at].wide()
+                    });
                 }
             }
-            (labels, sums)
+            (own, changes)
         };
         let merge = |left: (Vec<usize>, _), right: (Vec<usize>, _)| {
             ([left.0, right.0].concat(), add(left.1, right.1))
         };
-        let (labels, sums) = reduce(points.n_blocks(), (k + 16) * (d + 2), &piece, &merge);
-        let cost = sums[k * (d + 1)];
+        let changes;
+        (labels, changes) = reduce(points.n_blocks(), (k + 4) * (d + 2), &piece, &merge);
+        let cost = changes[k * (d + 1)];
         if step == steps || last_cost - cost <= tolerance * cost {
-            return labels;
+            break;
         }
-        last_cost = cost;
-        for (centre, sums) in centres.chunks_mut(d).zip(sums.chunks(d + 1)).filter(|(_, sums)| sums[d] > 0.0)
-        {
-            centre.iter_mut().zip(sums).for_each(|(x, sum)| *x = F::of(sum / sums[d]));
+        (sums, last_cost) = (add(sums, changes), cost);
+        // What rounding leaves of the sums of a centre that has lost all its rows means nothing.
+        let mut has_rows = vec![false; k];
+        labels.iter().for_each(|&label| has_rows[label] = true);
+        for ((centre, sums), has_rows) in centres.chunks_mut(d).zip(sums.chunks(d + 1)).zip(has_rows) {
+            if has_rows && sums[d] > 0.0 {
+                centre.iter_mut().zip(sums).for_each(|(x, sum)| *x = F::of(sum / sums[d]));
+            }
         }
     }
-    unreachable!("the loop returns at its last step")
+    labels
 }
 
 fn add(mut left: Vec<f64>, right: Vec<f64>) -> Vec<f64> {

@@ -6,6 +6,8 @@ use std::f64::consts::TAU;
 
 use nalgebra::DMatrix;
 
+use crate::factor::{cholesky, invert_lower, principal_axes};
+
 /// A scatter or covariance: a square matrix, or its diagonal as a column.
 pub type Spread = DMatrix<f64>;
 
@@ -55,7 +57,7 @@ impl Bound {
     /// Whether `spread` lies above the bound and does not touch it.
     pub fn is_cleared_by(&self, spread: &Spread) -> bool {
         let excess = self.added(spread, -TOUCHING);
-        if excess.is_square() { excess.cholesky().is_some() } else { excess.iter().all(|&x| x > 0.0) }
+        if excess.is_square() { cholesky(excess).is_some() } else { excess.iter().all(|&x| x > 0.0) }
     }
 
     /// The likeliest covariance within the bound, for rows whose covariance is `spread`.
@@ -76,11 +78,11 @@ impl Bound {
         }
         // With L Lᵀ their sum, the eigenvalues of L⁻¹ B L⁻ᵀ are the bound's shares, from 0 to 1. Those
         // that matter are the large ones, which stay accurate however the columns' scales differ.
-        let cholesky = self.added(spread, 1.0).cholesky()?;
-        let (ln_scale, root) = (cholesky.ln_determinant(), cholesky.unpack());
-        let half = root.solve_lower_triangular(&Spread::from_fn(d, d, |i, j| {
-            if i == j { self.under(spread, i).sqrt() } else { 0.0 }
-        }))?;
+        let root = cholesky(self.added(spread, 1.0))?;
+        let (ln_scale, mut half) = ((0..d).map(|i| 2.0 * root[(i, i)].ln()).sum(), invert_lower(&root));
+        for (i, mut column) in half.column_iter_mut().enumerate() {
+            column *= self.under(spread, i).sqrt();
+        }
         let (axes, shares) = principal_axes(&half * half.transpose())?;
         let bound: Vec<f64> = shares.iter().map(|share| share.max(f64::EPSILON.powi(2))).collect();
         Some(Pencil {
@@ -138,18 +140,6 @@ impl Pencil {
         }
         totals
     }
-}
-
-/// The eigenvectors as columns and the eigenvalues, largest first.
-pub fn principal_axes(matrix: Spread) -> Option<(Spread, Spread)> {
-    let d = matrix.nrows();
-    let eigen = matrix.try_symmetric_eigen(f64::EPSILON, 100 * d)?;
-    let mut order: Vec<usize> = (0..d).collect();
-    order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
-    Some((
-        eigen.eigenvectors.select_columns(&order),
-        Spread::from_fn(d, 1, |i, _| eigen.eigenvalues[order[i]]),
-    ))
 }
 
 /// D diag(variances) Dᵀ.

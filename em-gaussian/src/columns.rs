@@ -174,12 +174,21 @@ impl Columns {
         if self.all_free() {
             return free;
         }
-        let mut slopes = DMatrix::zeros(self.least.len(), self.free.len());
-        self.free.iter().enumerate().for_each(|(at, &column)| slopes[(column, at)] = 1.0);
-        for (column, own, _) in &self.apart {
-            own.iter().enumerate().for_each(|(at, &slope)| slopes[(*column, at)] = slope);
-        }
-        let mut all = if full { &slopes * free * slopes.transpose() } else { slopes * free };
+        let d = self.least.len();
+        // B × a matrix with a row for each free column.
+        let spread = |own: &DMatrix<f64>| {
+            let mut all = DMatrix::zeros(d, own.ncols());
+            for (all, own) in
+                all.as_mut_slice().chunks_exact_mut(d).zip(own.as_slice().chunks(own.nrows().max(1)))
+            {
+                self.free.iter().zip(own).for_each(|(&column, &entry)| all[column] = entry);
+                for (column, slopes, _) in &self.apart {
+                    all[*column] = slopes.iter().zip(own).map(|(slope, entry)| slope * entry).sum();
+                }
+            }
+            all
+        };
+        let mut all = if full { spread(&spread(&free).transpose()) } else { spread(&free) };
         self.apart
             .iter()
             .for_each(|&(column, _, variance)| all[(column, if full { column } else { 0 })] += variance);

@@ -6,8 +6,11 @@
 //! EEV, VEV, EVE and VVE are bounded along their own axes. That bounds the determinant as much, and
 //! is the same bound where the columns have the same rounding.
 
+use rayon::prelude::*;
+
 use crate::Structure;
-use crate::bound::{Bound, Spread, along, principal_axes};
+use crate::bound::{Bound, Spread, along};
+use crate::factor::principal_axes;
 use crate::structure::Part::{Equal, Identity, Varying};
 
 /// The most rounds of an iterative M-step. The next M-step goes on from where it stops.
@@ -16,6 +19,19 @@ const MOST_SWEEPS: usize = 20;
 /// Such a step has settled when no volume changes by this ratio, or a sweep gains this for each row.
 const SETTLED_VOLUME: f64 = 1e-6;
 const SETTLED_GAIN: f64 = 1e-8;
+
+/// The entries of covariances whose M-step is worth another thread.
+const TASK_ENTRIES: usize = 1500;
+
+/// What `work` makes of an item for each component, whose covariance has so many `entries`.
+pub fn for_components<T: Send, U: Send>(
+    items: Vec<T>,
+    entries: usize,
+    work: impl Fn(usize, T) -> U + Sync,
+) -> Vec<U> {
+    let each = items.into_par_iter().enumerate().with_min_len(TASK_ENTRIES / entries.max(1) + 1);
+    each.map(|(j, item)| work(j, item)).collect()
+}
 
 /// One M-step of the covariances.
 pub struct Step<'a> {
@@ -58,9 +74,10 @@ impl Step<'_> {
         if self.structure.shape == Identity {
             scatters.iter_mut().for_each(|scatter| scatter.fill(scatter.mean()));
         }
+        let is_round = self.structure.shape == Identity;
         let raise = |covariance: Spread| {
             let mut raised = bound.raise(covariance)?;
-            if self.structure.shape == Identity {
+            if is_round {
                 raised.fill(raised.max());
             }
             Some(raised)
@@ -71,11 +88,12 @@ impl Step<'_> {
             }
             (Equal, _) => self.equal_volumes(&scatters, bound),
             (_, Equal) => self.equal_shapes(&scatters, bound),
-            _ => scatters
-                .into_iter()
-                .zip(self.counts)
-                .map(|(scatter, &count)| raise(scatter / count))
-                .collect(),
+            _ => {
+                let (entries, counts) = (scatters[0].len(), self.counts);
+                for_components(scatters, entries, |j, scatter| raise(scatter / counts[j]))
+                    .into_iter()
+                    .collect()
+            }
         }
     }
 

@@ -99,6 +99,18 @@ impl Gaussian {
         self.prepared(tallies[0].component.n_columns()).maximize(tallies, masses, fixed)
     }
 
+    /// What standardises each column for a start. But a sphere is round in the columns' own units, so those keep
+    /// their proportions. So do columns of which most span one range, such as pixels: there, one that seldom
+    /// varies should count for little.
+    fn scales(&self, columns: &[ColumnSummary]) -> Vec<f64> {
+        let ranges = columns.iter().map(|column| column.max - column.min);
+        let longest = ranges.clone().fold(0.0, f64::max);
+        let has_one_unit = 2 * ranges.filter(|&range| range == longest).count() > columns.len();
+        let widest = (has_one_unit || self.structure.shape == Part::Identity)
+            .then(|| columns.iter().map(|column| column.variance).fold(0.0, f64::max));
+        columns.iter().map(|column| widest.unwrap_or(column.variance).sqrt().recip()).collect()
+    }
+
     fn check_size(&self, k: usize, d: usize) -> Result<()> {
         if self.structure.has_correlations() && k * d * d > MOST_ENTRIES {
             let what = format!("{k} covariance matrices of {d} columns are over the limit of 2²⁸ entries");
@@ -194,6 +206,7 @@ impl Family for Gaussian {
             columns,
             prior,
             epsilon,
+            scales: self.scales(&summary.columns),
             handful,
             is_all_estimated: estimated == k,
         }));
@@ -216,18 +229,11 @@ impl Family for Gaussian {
         Normal::new(normal.mean.to_vec(), covariance)
     }
 
-    /// A sphere is round in the columns' own units, so those keep their proportions. So do columns of
-    /// which most span one range, such as pixels: there, one that seldom varies should count for little.
     fn coordinates(&self, columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
-        let ranges = columns.iter().map(|column| column.max - column.min);
-        let longest = ranges.clone().fold(0.0, f64::max);
-        let has_one_unit = 2 * ranges.filter(|&range| range == longest).count() > columns.len();
-        let widest = (has_one_unit || self.structure.shape == Part::Identity)
-            .then(|| columns.iter().map(|column| column.variance).fold(0.0, f64::max));
+        let known = self.prepared.as_ref().map(|prepared| Cow::from(&prepared.scales));
+        let scales = known.unwrap_or_else(|| self.scales(columns).into());
         out.extend(
-            row.iter()
-                .zip(columns)
-                .map(|(x, column)| (x - column.mean) / widest.unwrap_or(column.variance).sqrt()),
+            row.iter().zip(columns).zip(&*scales).map(|((x, column), scale)| (x - column.mean) * scale),
         );
     }
 

@@ -21,6 +21,7 @@ mod bound;
 mod columns;
 mod covariance;
 mod estimate;
+mod factor;
 mod family;
 mod kernels;
 mod marginal;

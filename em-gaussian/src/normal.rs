@@ -4,14 +4,16 @@ use std::f64::consts::TAU;
 use std::sync::OnceLock;
 
 use em_core::kernel::Kernel;
-use em_core::simd::Coefficients;
+use em_core::simd::{self, Coefficients, Scratch};
 use em_core::{Block, Degenerate, Error, MixtureComponent, Parameter, Place, Real, Result};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
+use crate::factor::{cholesky, invert_lower};
 use crate::kernels::Routines;
+use crate::missing::{self, Correction};
 use crate::sample::Root;
-use crate::{Covariance, kernels, missing, sums};
+use crate::{Covariance, kernels, sums};
 
 pub(crate) const SINGULAR: Degenerate = Degenerate("a covariance became singular");
 
@@ -110,9 +112,9 @@ impl Normal {
         let d = mean.len();
         let (precision, whitening, log_determinant): (Vec<f64>, _, f64) = match &covariance {
             Covariance::Full(matrix) => {
-                let mut whitening = matrix.clone().cholesky().ok_or(SINGULAR)?.unpack();
-                let log_determinant = 2.0 * log_product((0..d).map(|i| whitening[(i, i)]));
-                invert_lower(whitening.as_mut_slice(), d);
+                let root = cholesky(matrix.clone()).ok_or(SINGULAR)?;
+                let (whitening, log_determinant) =
+                    (invert_lower(&root), 2.0 * log_product((0..d).map(|i| root[(i, i)])));
                 (kernels::pack_whitening(&whitening), whitening, log_determinant)
             }
             _ => {
@@ -157,24 +159,17 @@ impl Normal {
 
     /// Writes each row's squared Mahalanobis distance, over its observed cells.
     pub fn distances<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
-        missing::with_gaps_filled(
-            self,
-            rows,
-            out,
-            |rows, out| (Routines::get().distances)(self, rows, [0.0, 1.0], out),
-            |_, _| {},
-        );
+        let filled = rows.has_missing().then(|| missing::fill(self, rows, Correction::None));
+        let rows = filled.as_ref().map_or(*rows, |filled| rows.with_cells(filled));
+        (Routines::get().distances)(self, &rows, [0.0, 1.0], out);
     }
 
     /// Writes ln of the density at the mean, over each row's observed cells.
     pub fn log_peaks<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
-        missing::with_gaps_filled(
-            self,
-            rows,
-            out,
-            |_, out| out.fill(F::of(self.log_peak)),
-            |gap, out| gap.integrate_out(out),
-        );
+        out.fill(F::of(self.log_peak));
+        if rows.has_missing() {
+            missing::fill(self, rows, Correction::Widths(out));
+        }
     }
 
     /// [`reestimate`](MixtureComponent::reestimate) for a scale mixture, whose scaled weights total `mass`.
@@ -192,26 +187,12 @@ impl Normal {
     /// [`accumulate`](MixtureComponent::accumulate) for a scale mixture of Gaussians, such as
     /// Student's t: `scaled` is each row's weight × its expected precision factor.
     pub fn accumulate_scaled<F: Real>(&self, rows: &Block<F>, weights: &[F], scaled: &[F], sums: &mut [f64]) {
-        let complete =
-            |rows: &Block<F>, sums: &mut [f64]| (Routines::get().moments)(self, rows, scaled, sums);
-        missing::with_gaps_filled(self, rows, sums, complete, |gap, sums| {
-            gap.add_covariance(self, weights, sums)
-        });
-    }
-}
-
-/// Inverts a lower triangular matrix of `d` columns in place, from the last column to the first.
-fn invert_lower(matrix: &mut [f64], d: usize) {
-    em_core::vectorized!(_ => for j in (0..d).rev() {
-        let (column, inverted) = matrix[j * d..].split_at_mut(d);
-        column[j] = column[j].recip();
-        for i in (j + 1..d).rev() {
-            let factor = -column[j] * std::mem::take(&mut column[i]);
-            for (entry, later) in column[i..].iter_mut().zip(&inverted[(i - j - 1) * d + i..]) {
-                *entry += factor * later;
-            }
+        if !rows.has_missing() {
+            return (Routines::get().moments)(self, rows, scaled, sums);
         }
-    });
+        let filled = missing::fill(self, rows, Correction::Covariances { weights, sums });
+        (Routines::get().moments)(self, &rows.with_cells(&filled), scaled, sums);
+    }
 }
 
 /// ln Π values, with a logarithm only when the product nears the limits of `f64`. NaN unless all are above 0.
@@ -273,7 +254,12 @@ impl MixtureComponent for Normal {
         let complete = |rows: &Block<F>, out: &mut [F]| {
             (Routines::get().distances)(self, rows, [self.log_peak, -0.5], out)
         };
-        missing::with_gaps_filled(self, rows, out, complete, |gap, out| gap.integrate_out(out));
+        if !rows.has_missing() {
+            return complete(rows, out);
+        }
+        let mut widths = Scratch::zeros(rows.n_rows());
+        complete(&rows.with_cells(&missing::fill(self, rows, Correction::Widths(&mut widths))), out);
+        simd::map(out, &widths, |density, width| density + width);
     }
 
     fn accumulate<F: Real>(&self, rows: &Block<F>, weights: &[F], sums: &mut [f64]) {

@@ -4,7 +4,7 @@ use em_core::{Degenerate, Fixed, MixtureComponent, Tally};
 
 use crate::bound::{Bound, Spread, TOUCHING};
 use crate::columns::Columns;
-use crate::estimate::Step;
+use crate::estimate::{Step, for_components};
 use crate::normal::SINGULAR;
 use crate::prior::Prior;
 use crate::structure::Part;
@@ -23,6 +23,8 @@ pub struct Prepared {
     pub bound: Bound,
     pub prior: Option<Prior>,
     pub epsilon: f64,
+    /// What each column is multiplied by for a start.
+    pub scales: Vec<f64>,
     /// The most rows that are too few for a component, and for one that is held at the bound.
     pub handful: [f64; 2],
     /// Whether no covariance is fixed.
@@ -40,6 +42,7 @@ impl Prepared {
             columns,
             prior: None,
             epsilon: 0.0,
+            scales: Vec::new(),
             handful: [f64::MIN; 2],
             is_all_estimated: false,
         }
@@ -75,12 +78,13 @@ impl Prepared {
         }
 
         let mut estimates = scatters.into_iter();
-        let normal = |(j, mean): (usize, Vec<f64>)| match is_estimated(j).then(|| estimates.next()).flatten()
-        {
+        let parts =
+            (0..).zip(means).map(|(j, mean)| (mean, is_estimated(j).then(|| estimates.next()).flatten()));
+        let normal = |j: usize, (mean, estimate)| match estimate {
             Some(estimate) => self.normal(mean, estimate),
             None => Normal::factor(mean, tallies[j].component.covariance.clone()),
         };
-        means.into_iter().enumerate().map(normal).collect()
+        for_components(parts.collect(), tallies[0].sums.len(), normal).into_iter().collect()
     }
 
     /// The mean, and the scatter of the free columns, with any prior. A mean without a `mass` stays.

@@ -3,9 +3,12 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
+use em_core::simd::Scratch;
+use em_core::vectorized;
 use nalgebra::DMatrix;
 
 use crate::Normal;
+use crate::factor::add_columns;
 
 /// The number of entries in the first `rows` rows of a lower triangle.
 pub fn triangle(rows: usize) -> usize {
@@ -29,17 +32,19 @@ impl Moments {
     /// raised by its own rounding error, which vanishes as the mean settles; a long move of the
     /// mean then cannot pass for a collapse.
     pub fn new(normal: &Normal, mass: f64, sums: &[f64], full: bool, epsilon: Option<f64>) -> Self {
-        let shift = |i: usize| sums[i] / mass;
-        let mut scatter = scatter(normal, sums, full);
         let (d, kept) = (normal.mean.len(), 1.0 - 16.0 * epsilon.unwrap_or(0.0));
-        for i in 0..d {
-            scatter[(i, if full { i } else { 0 })] -= kept * sums[i] * shift(i);
-            for j in (0..i).filter(|_| full) {
-                scatter[(i, j)] -= sums[i] * shift(j);
-                scatter[(j, i)] = scatter[(i, j)];
+        let (mut scatter, mut mean) =
+            (scatter(normal, sums, full), Vec::from_iter(sums[..d].iter().map(|sum| sum / mass)));
+        for (i, &sum) in sums[..d].iter().enumerate() {
+            let entries = scatter.as_mut_slice();
+            entries[if full { i * d + i } else { i }] -= kept * sum * mean[i];
+            for j in (0..i).take_while(|_| full) {
+                entries[i * d + j] -= sum * mean[j];
+                entries[j * d + i] = entries[i * d + j];
             }
         }
-        Self { mean: (0..d).map(|i| normal.mean[i] + shift(i)).collect(), scatter }
+        mean.iter_mut().zip(normal.mean()).for_each(|(shift, old)| *shift += old);
+        Self { mean, scatter }
     }
 
     /// The moments when the mean stays where it is.
@@ -51,21 +56,32 @@ impl Moments {
 /// The second moments as a matrix, or its diagonal as a column.
 fn scatter(normal: &Normal, sums: &[f64], full: bool) -> DMatrix<f64> {
     let d = normal.mean.len();
-    let entry = |i: usize, j: usize| {
-        sums[if full { second(normal, i.max(j), i.min(j)) } else { second(normal, i, i) }]
-    };
-    DMatrix::from_fn(d, if full { d } else { 1 }, entry)
+    if !full {
+        return DMatrix::from_vec(d, 1, (0..d).map(|i| sums[second(normal, i, i)]).collect());
+    }
+    let mut entries = vec![0.0; d * d];
+    for i in 0..d {
+        let first = if normal.covariance.is_full() { 0 } else { i };
+        for (j, &sum) in (first..=i).zip(&sums[second(normal, i, first)..]) {
+            (entries[i * d + j], entries[j * d + i]) = (sum, sum);
+        }
+    }
+    DMatrix::from_vec(d, d, entries)
 }
 
 /// Moves the origin of `sums` of `normal` from `from` to `to`: t becomes t + δ.
 pub fn rebase(normal: &Normal, from: &[f64], to: &[f64], mass: f64, sums: &mut [f64]) {
-    let delta = |i: usize| from[i] - to[i];
-    for i in (0..to.len()).rev() {
-        let moved = sums[i] + mass * delta(i);
-        for j in if normal.covariance.is_full() { 0 } else { i }..=i {
-            sums[second(normal, i, j)] += moved * delta(j) + delta(i) * sums[j];
+    let (d, is_full) = (to.len(), normal.covariance.is_full());
+    let (firsts, seconds) = sums.split_at_mut(d);
+    for i in (0..d).rev() {
+        let delta = from[i] - to[i];
+        let moved = firsts[i] + mass * delta;
+        let (start, columns) = if is_full { (triangle(i), 0..i + 1) } else { (i, i..i + 1) };
+        let deltas = from[columns.clone()].iter().zip(&to[columns.clone()]).map(|(from, to)| from - to);
+        for ((sum, other), first) in seconds[start..].iter_mut().zip(deltas).zip(&firsts[columns]) {
+            *sum += moved * other + delta * first;
         }
-        sums[i] = moved;
+        firsts[i] = moved;
     }
 }
 
@@ -79,13 +95,26 @@ pub fn standardize(normal: &Normal, change: &mut [f64]) {
         }
         return;
     }
-    let whitening = &normal.whitening;
-    let scatter = scatter(normal, change, true);
-    let scatter = whitening * (whitening * scatter).transpose();
-    for i in (0..d).rev() {
-        change[i] = (0..=i).map(|j| whitening[(i, j)] * change[j]).sum();
-        for j in 0..=i {
-            change[second(normal, i, j)] = scatter[(i, j)] * if i == j { FRAC_1_SQRT_2 } else { 1.0 };
+    // With S = T + Tᵀ for the upper triangle T, W S Wᵀ = Y + Yᵀ for Y = (W T) Wᵀ.
+    let whitening = normal.whitening.as_slice();
+    let (firsts, seconds) = change.split_at_mut(d);
+    let mut room = Scratch::zeros(2 * d * d + d);
+    let (half, room) = room.split_at_mut(d * d);
+    let (whole, whitened) = room.split_at_mut(d * d);
+    vectorized!(_ => {
+        for (j, column) in half.chunks_exact_mut(d).enumerate() {
+            seconds[triangle(j) + j] *= 0.5;
+            add_columns(column, whitening, d, j + 1, |p| seconds[triangle(j) + p]);
         }
+        for (j, column) in whole.chunks_exact_mut(d).enumerate() {
+            add_columns(column, half, d, j + 1, |p| whitening[p * d + j]);
+        }
+        add_columns(whitened, whitening, d, d, |p| firsts[p]);
+    });
+    firsts.copy_from_slice(whitened);
+    for i in 0..d {
+        let row = &mut seconds[triangle(i)..][..=i];
+        row.iter_mut().enumerate().for_each(|(j, sum)| *sum = whole[i * d + j] + whole[j * d + i]);
+        row[i] *= FRAC_1_SQRT_2;
     }
 }

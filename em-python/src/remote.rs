@@ -18,6 +18,7 @@ enum Question {
     Summarize { enough: usize },
     Check { model: String, k: usize },
     Sample { rate: f64, seed: u64, surprising: Option<(String, f64)> },
+    Distinct { most: usize },
     Pass { model: String, to_underflow: bool },
 }
 
@@ -40,7 +41,21 @@ answers! {
     Summary: Summary::merge,
     (): |(), ()| (),
     Drawn: Drawn::merge,
+    Distinct: Distinct::merge,
     Statistics: |total: Statistics, next| total.merge(&next),
+}
+
+/// The distinct rows, unless there are over `most`.
+#[derive(Default, Serialize, Deserialize)]
+struct Distinct {
+    rows: Option<Drawn>,
+    most: usize,
+}
+
+impl Distinct {
+    fn merge(self, next: Self) -> Self {
+        Self { rows: self.rows.zip(next.rows).and_then(|(own, more)| own.merge_distinct(more, self.most)), ..self }
+    }
 }
 
 /// A partition's refusal. The driver recovers from an impossible row, so that keeps its type.
@@ -126,6 +141,10 @@ impl Source<AnyComponent> for Remote<'_, '_> {
         self.put(Question::Sample { rate: draw.rate, seed: draw.seed, surprising: surprising.transpose()? })
     }
 
+    fn distinct(&self, most: usize) -> Result<Option<Drawn>> {
+        self.put(Question::Distinct { most }).map(|distinct: Distinct| distinct.rows)
+    }
+
     fn pass(&self, mixture: &Mixture<AnyComponent>, cutoff: Cutoff) -> Result<Statistics> {
         self.put(Question::Pass {
             model: self.write(mixture.clone())?,
@@ -149,6 +168,9 @@ pub fn answer(question: &[u8], pieces: &Bound<PyAny>, schema: &crate::schema::Sc
             let surprising = surprising.map(|(model, usual)| read(&model).map(|mixture| (mixture, usual)));
             let draw = Draw { rate, seed, surprising: surprising.transpose()? };
             reply(pieces, &schema.0, |piece| piece.sample(&draw))
+        }
+        Question::Distinct { most } => {
+            reply(pieces, &schema.0, |piece| Ok(Distinct { rows: piece.distinct(most)?, most }))
         }
         Question::Pass { model, to_underflow } => {
             let (mixture, cutoff) =

@@ -78,6 +78,14 @@ impl<C: MixtureComponent, S: Source<C>> Source<C> for Guarded<S> {
     fn pooled_pass(&self, mixture: &Mixture<C>) -> em_core::Result<Statistics> {
         self.source.pooled_pass(mixture)
     }
+
+    fn distinct(&self, most: usize) -> em_core::Result<Option<Drawn>> {
+        self.source.distinct(most)
+    }
+
+    fn in_memory(&self) -> Option<&em_core::Dataset> {
+        self.source.in_memory()
+    }
 }
 
 /// The least of what the machine, this process's control group and its resource limits leave.

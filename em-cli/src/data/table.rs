@@ -189,6 +189,10 @@ struct Packed<'a, F>(&'a Table, Vec<Dataset<F>>);
 impl<F: Real> Pieces for Packed<'_, F> {
     type Real = F;
 
+    fn only_piece(&self) -> Option<&Dataset<F>> {
+        self.1.first().filter(|_| self.1.len() == 1)
+    }
+
     fn for_each(&self, visit: &mut dyn FnMut(&Dataset<F>) -> em_core::Result<()>) -> em_core::Result<()> {
         if !self.0.is_streamed {
             return self.1.iter().try_for_each(visit);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::rows::TILE;
 use super::{BLOCK_ROWS, Block, Memo, Rows, padded};
 use crate::simd::Aligned;
 use crate::{Error, MAX_COMPONENTS, Real, Result};
@@ -121,6 +122,21 @@ impl<F: Real> Dataset<F> {
         self.block(row / BLOCK_ROWS).columns().map(move |column| column[row % BLOCK_ROWS].wide())
     }
 
+    /// Sets `out` to the rows of one block and its padding, one row after another.
+    pub(crate) fn copy_rows(&self, index: usize, out: &mut Vec<f64>) {
+        let (block, d) = (self.block(index), self.n_columns());
+        out.resize(block.cells().len(), 0.0);
+        // A few rows at a time, so that each line that is read is used up.
+        for (first, rows) in (0..).step_by(TILE).zip(out.chunks_exact_mut(TILE * d)) {
+            for (column, cells) in block.columns().enumerate() {
+                cells[first..][..TILE]
+                    .iter()
+                    .enumerate()
+                    .for_each(|(row, x)| rows[row * d + column] = x.wide());
+            }
+        }
+    }
+
     /// The weight of one row.
     #[inline]
     pub fn weight(&self, row: usize) -> f64 {
@@ -202,11 +218,17 @@ impl<F: Real> Dataset<F> {
         let mut cells = Aligned::zeros(padded::<F>(rows.len()) * n_columns);
         let pack = |(block, rows): (&mut [F], &[(usize, f64)])| {
             let len = padded::<F>(rows.len());
-            for at in 0..len {
+            // Where each row's first cell lies, and how far apart its cells are.
+            let place = |at: usize| {
                 let row = rows[at.min(rows.len() - 1)].0;
-                for (out, column) in block.chunks_exact_mut(len).zip(self.block(row / BLOCK_ROWS).columns()) {
-                    out[at] = column[row % BLOCK_ROWS];
-                }
+                let first = row - row % BLOCK_ROWS;
+                (first * n_columns + row % BLOCK_ROWS, padded::<F>(self.n_rows() - first).min(BLOCK_ROWS))
+            };
+            let (places, cells): (Vec<_>, &[F]) = ((0..len).map(place).collect(), &self.packed.cells);
+            for (column, out) in block.chunks_exact_mut(len).enumerate() {
+                out.iter_mut()
+                    .zip(&places)
+                    .for_each(|(out, (first, step))| *out = cells[first + column * step]);
             }
             (rows.iter().any(|row| self.packed.blocks[row.0 / BLOCK_ROWS].0), Memo::default())
         };
@@ -219,13 +241,14 @@ impl<F: Real> Dataset<F> {
     }
 }
 
-/// `order` sorted so that complete rows come first and rows that miss the same cells are adjacent.
+/// `order` sorted by the number of missing cells, and so that rows that miss the same cells are adjacent.
 fn by_missing_cells<F: Real>(rows: &Rows<F>, order: Vec<usize>) -> Vec<usize> {
     let pattern = |row: usize| {
         let missing = (0..rows.n_columns()).filter(|&column| rows.cell(row, column).is_nan());
-        missing.fold(0, |hash, column| crate::random::mix(hash ^ (column as u64 + 1)))
+        missing
+            .fold((0, 0), |(count, hash), column| (count + 1, crate::random::mix(hash ^ (column as u64 + 1))))
     };
-    let mut keyed: Vec<(u64, usize)> = order.into_par_iter().map(|row| (pattern(row), row)).collect();
+    let mut keyed: Vec<((u32, u64), usize)> = order.into_par_iter().map(|row| (pattern(row), row)).collect();
     keyed.par_sort_unstable();
     keyed.into_iter().map(|(_, row)| row).collect()
 }

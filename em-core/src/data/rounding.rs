@@ -1,5 +1,7 @@
 //! The step to which a column's values are rounded.
 
+use std::cmp::Ordering;
+
 use rayon::prelude::*;
 
 use super::{Dataset, Summary};
@@ -49,9 +51,13 @@ impl Summary {
         let columns =
             self.columns.par_iter_mut().enumerate().with_min_len(LEAST_ROWS / sample.n_rows().max(1) + 1);
         columns.filter(|(_, column)| column.varies()).for_each(|(index, column)| {
-            let cells = (0..sample.n_rows()).map(|row| (sample.cell(row, index), sample.weight(row)));
-            let cells = cells.filter(|cell| !cell.0.is_nan()).chain([(column.min, 0.0), (column.max, 0.0)]);
-            column.rounding = finer(column.rounding, rounding(&distinct(cells.collect())));
+            let mut cells = Vec::with_capacity(sample.n_rows() + 2);
+            for (at, block) in sample.blocks().enumerate() {
+                let own = block.column(index).iter().zip(sample.rows_of(at)).filter(|(x, _)| !x.is_nan());
+                cells.extend(own.map(|(x, row)| (x.wide(), sample.weight(row))));
+            }
+            cells.extend([(column.min, 0.0), (column.max, 0.0)]);
+            column.rounding = finer(column.rounding, rounding(&distinct(cells)));
         });
     }
 }
@@ -65,7 +71,15 @@ fn distinct(mut cells: Vec<(f64, f64)>) -> Vec<(f64, f64)> {
             same
         });
     };
-    cells.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    cells.sort_unstable_by(|a, b| {
+        if a.0 < b.0 {
+            Ordering::Less
+        } else if a.0 > b.0 {
+            Ordering::Greater
+        } else {
+            Ordering::Equal
+        }
+    });
     merge(&mut cells, 0.0);
     let quartile = |which: usize| cells[which * (cells.len() - 1) / 4].0;
     let error = INHERITED_ERROR * (quartile(3) - quartile(1));

@@ -6,7 +6,7 @@ use crate::error::same_length;
 use crate::{Error, Real, Result};
 
 /// The rows that are packed together. A block has a whole number of them.
-const TILE: usize = 8;
+pub(super) const TILE: usize = 8;
 
 /// The relative error within which a weight is a whole number, as a share × its total is.
 const WHOLE: f64 = 1e-12;

@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Dataset;
 use super::rounding::{are_one, finer};
-use crate::Real;
 use crate::data::parallel::reduce;
 use crate::random::mix;
+use crate::{BLOCK_ROWS, Real, vectorized};
+
+/// The rows that are summed side by side.
+const LANES: usize = 4;
 
 /// The weighted moments and the range of one column's observed cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,24 +40,33 @@ pub struct ColumnSummary {
 }
 
 impl ColumnSummary {
-    fn of<F: Real>(cells: &[F], weights: Option<&[F]>) -> Self {
+    /// A column of a block of so many `rows`, whose padding has no weight.
+    fn of<F: Real>(cells: &[F], rows: usize, weights: &[F]) -> Self {
         let Some(origin) = cells.iter().find(|x| !x.is_nan()).map(|x| x.wide()) else {
-            return Self { missing: cells.len(), ..Self::default() };
+            return Self { missing: rows, ..Self::default() };
         };
-        let (mut weight, mut first, mut second, mut min, mut max, mut missing) =
-            (0.0, 0.0, 0.0, origin, origin, 0);
-        for (row, x) in cells.iter().map(|x| x.wide()).enumerate() {
-            if x.is_nan() {
-                missing += 1;
-                continue;
+        // For each lane: the weight, the two moments about the origin, the least, the greatest and the gaps.
+        let mut totals = [0.0, 0.0, 0.0, origin, origin, 0.0].map(|start| [start; LANES]);
+        vectorized!(_ => for (first, cells) in (0..).step_by(LANES).zip(cells.as_chunks::<LANES>().0) {
+            let mut own = [0.0; LANES];
+            own.iter_mut().zip(&weights[first..][..LANES]).for_each(|(own, weight)| *own = weight.wide());
+            let [weight, first, second, min, max, missing] = &mut totals;
+            for lane in 0..LANES {
+                let x = cells[lane].wide();
+                let (w, offset) = if x.is_nan() { (0.0, 0.0) } else { (own[lane], x - origin) };
+                weight[lane] += w;
+                first[lane] += w * offset;
+                second[lane] += w * offset * offset;
+                min[lane] = if x < min[lane] { x } else { min[lane] };
+                max[lane] = if x > max[lane] { x } else { max[lane] };
+                missing[lane] += if x.is_nan() { 1.0 } else { 0.0 };
             }
-            let (w, offset) = (weights.map_or(1.0, |weights| weights[row].wide()), x - origin);
-            weight += w;
-            first += w * offset;
-            second += w * offset * offset;
-            min = if x < min { x } else { min };
-            max = if x > max { x } else { max };
-        }
+        });
+        let [weight, first, second, _, _, missing] = totals.map(|lanes| lanes.iter().sum::<f64>());
+        let (min, max) =
+            (totals[3].into_iter().fold(origin, f64::min), totals[4].into_iter().fold(origin, f64::max));
+        // The padding repeats the last row.
+        let missing = missing as usize - if cells[rows - 1].is_nan() { cells.len() - rows } else { 0 };
         let shift = first / weight;
         Self {
             weight,
@@ -123,7 +135,9 @@ impl Summary {
     pub fn of<F: Real>(data: &Dataset<F>, enough: usize) -> Self {
         let of_block = |index: usize| {
             let (rows, weights) = (data.rows_of(index).len(), data.weights_of(index));
-            let columns = data.block(index).columns().map(|cells| ColumnSummary::of(&cells[..rows], weights));
+            let mut padded = [F::zero(); BLOCK_ROWS];
+            padded[..rows].copy_from_slice(weights.unwrap_or(&[F::one(); BLOCK_ROWS][..rows]));
+            let columns = data.block(index).columns().map(|cells| ColumnSummary::of(cells, rows, &padded));
             let labels =
                 data.labels_of(index).unwrap_or_default().iter().filter(|&&label| label != super::UNLABELLED);
             Self {

@@ -23,6 +23,7 @@ pub(crate) use stopping::Goal;
 pub use stopping::Stop;
 pub(crate) use zeros::released;
 
+use crate::problem::Subsample;
 use crate::{Dataset, Degenerate, Family, Mixture, Problem, Result, Source};
 
 /// Runs EM for one problem on some rows.
@@ -100,6 +101,12 @@ impl<'a, Fam: Family> Driver<'a, Fam> {
     /// A driver on all the rows.
     pub fn new(problem: &'a Problem<Fam>, rows: &'a dyn Source<Fam::Component>) -> Self {
         Self { problem, rows, unit: problem.summary.unit(), thinning: 1.0, passes: AtomicUsize::new(0) }
+    }
+
+    /// A driver on the `rows` that the problem was prepared on, or on the distinct ones if it has them.
+    pub fn on_all(problem: &'a Problem<Fam>, rows: &'a dyn Source<Fam::Component>) -> Self {
+        let Subsample { rows: distinct, is_collapsed, .. } = &problem.subsample;
+        if *is_collapsed { Self::on_sample(problem, distinct, 1.0) } else { Self::new(problem, rows) }
     }
 
     /// A driver on a sample, each of whose rows stands for `thinning` observations.

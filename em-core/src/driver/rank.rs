@@ -2,8 +2,9 @@
 
 use std::cmp::Ordering;
 
+use super::control::Control;
 use super::{Driver, Run};
-use crate::{Dataset, Family, Flaw};
+use crate::{Dataset, Family, Flaw, MixtureComponent};
 
 /// A component with fewer observations than this has none.
 const NO_ROWS: f64 = 1e-3;
@@ -36,6 +37,15 @@ impl<C> Ranked<C> {
     /// The better is the lesser.
     pub fn order(&self, other: &Self) -> Ordering {
         self.demerits.cmp(&other.demerits).then(other.objective().total_cmp(&self.objective()))
+    }
+}
+
+impl<C: MixtureComponent> Ranked<C> {
+    /// A copy without the accelerator's history.
+    pub fn at_rest(&self) -> Self {
+        let Run { at, trace, .. } = &self.run;
+        let run = Run { at: at.clone(), trace: trace.clone(), control: Control::new(), ..self.run };
+        Self { run, flaws: self.flaws.clone(), ..*self }
     }
 }
 

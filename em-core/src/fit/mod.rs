@@ -29,7 +29,8 @@ impl<Fam: Family> Em<Fam> {
 
     /// Fits the mixture to data that is packed already or lies elsewhere.
     pub fn fit_source(&self, data: &dyn Source<Fam::Component>) -> Result<Fit<Fam::Component>> {
-        self.fit_observed(data, &mut |_| ControlFlow::Continue(()))
+        // A thread of the pool hands out work sooner than one outside it.
+        rayon::scope(|_| self.fit_observed(data, &mut |_| ControlFlow::Continue(())))
     }
 
     /// Fits the mixture and shows `observer` each round of the search and each iteration on all
@@ -56,7 +57,7 @@ pub(crate) fn solve<Fam: Family>(
     data: &dyn Source<Fam::Component>,
     observer: &mut Observer<Fam::Component>,
 ) -> Result<Fit<Fam::Component>> {
-    let driver = Driver::new(problem, data);
+    let driver = Driver::on_all(problem, data);
     let search = Search::new(&driver, observer);
     let ends = match &problem.em.start {
         _ if let Some(mixture) = &problem.em.checkpoint => {

@@ -96,7 +96,11 @@ impl<Fam: Family> Online<Fam> {
             Some(problem) => problem,
             None => {
                 let draw = Draw::<Fam::Component> { rate: f64::INFINITY, seed: 0, surprising: None };
-                let subsample = Subsample { rate: draw.rate, rows: draw.take_from(batch, summary.unit())? };
+                let subsample = Subsample {
+                    rate: draw.rate,
+                    is_collapsed: false,
+                    rows: draw.take_from(batch, summary.unit())?,
+                };
                 let em = self.em.clone().start(Start::Model(old.mixture.clone()));
                 Problem::new(&em, summary.clone().into(), subsample)?
             }

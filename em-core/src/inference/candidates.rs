@@ -198,7 +198,7 @@ impl<Fam: Family> Entry<Fam> {
             return Ok(());
         };
         if problem.subsample.is_whole() {
-            self.offer(Ok(rough_fit(&Driver::new(problem, data), best.clone())), 0.0).map(drop)
+            self.offer(Ok(rough_fit(&Driver::on_all(problem, data), best.clone())), 0.0).map(drop)
         } else {
             self.borrow(&best.run.at.mixture.clone(), data)
         }
@@ -212,7 +212,8 @@ impl<Fam: Family> Entry<Fam> {
     ) -> Result<()> {
         let Some(problem) = &self.problem else { return Ok(()) };
         let Problem { em, summary, subsample, broad, .. } = problem;
-        let has_own_sample = Subsample::rate_for(summary, broad, em.k, em.effort) == subsample.rate;
+        let has_own_sample =
+            subsample.is_collapsed || Subsample::rate_for(summary, broad, em.k, em.effort) == subsample.rate;
         let alone =
             if has_own_sample { solve(problem, data, observer) } else { em.fit_observed(data, observer) };
         let screened = std::mem::replace(&mut self.candidate.fit, Err(NO_START.into()));
@@ -238,7 +239,7 @@ impl<Fam: Family> Entry<Fam> {
     /// Climbs from `start`: to convergence if the entry has had the whole search, or else a few steps.
     fn borrow(&mut self, start: &Mixture<Fam::Component>, data: &dyn Source<Fam::Component>) -> Result<()> {
         let Some(problem) = &self.problem else { return Ok(()) };
-        let (driver, searched) = (Driver::new(problem, data), self.candidate.searched);
+        let (driver, searched) = (Driver::on_all(problem, data), self.candidate.searched);
         let fit = driver.begin(problem.adopt(start)?).and_then(|mut run| {
             if searched {
                 driver.converge(&mut run, &mut |_| ControlFlow::Continue(()))?;

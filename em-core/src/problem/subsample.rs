@@ -13,12 +13,19 @@ const ROWS_PER_COMPONENT: [usize; 2] = [128, 1024];
 /// A sample repays its passes on all rows only if it leaves out this many rows for each that it takes.
 const LEAST_THINNING: f64 = 4.0;
 
+/// Repeated rows are collapsed if that leaves a quarter or less of at least so many rows, and at most so many
+/// rows and cells. Finding that there are more then takes under a millisecond.
+const LEAST_COLLAPSED: usize = 2048;
+const MOST_DISTINCT: [usize; 2] = [1 << 13, 1 << 16];
+
 /// Some of the rows, weighted to stand for all.
 #[derive(Clone)]
 pub(crate) struct Subsample {
     pub rows: Dataset,
     /// Each observation's chance to be among them; infinite if they are all the rows.
     pub rate: f64,
+    /// Whether they are the distinct rows, which give every pass exactly.
+    pub is_collapsed: bool,
 }
 
 impl Subsample {
@@ -61,13 +68,19 @@ pub(crate) fn summarize_and_sample<Fam: Family>(
         summary.columns[column].is_given = true;
     }
     let unit = summary.unit();
+
     let draw = |rate, seed| Draw { rate, seed, surprising: None }.take_from(data, unit);
-    let rate = Subsample::rate_for(&summary, &component, k, em.effort);
-    let rows = draw(rate, em.seed)?;
+    let most = (summary.rows / 4).min(MOST_DISTINCT[0]).min(MOST_DISTINCT[1] / summary.columns.len());
+    let distinct = if summary.rows >= LEAST_COLLAPSED { data.distinct(most)? } else { None };
+    let is_collapsed = distinct.is_some();
+    let rate =
+        if is_collapsed { f64::INFINITY } else { Subsample::rate_for(&summary, &component, k, em.effort) };
+    let rows = distinct.map_or_else(|| draw(rate, em.seed), |distinct| distinct.pack(unit))?;
+
     // The rounding bounds the likelihood, so it must depend on neither the seed nor k.
     match summary.rounding_rate() {
-        own if own.min(rate) == f64::INFINITY => summary.measure_rounding(&rows),
+        own if is_collapsed || own.min(rate) == f64::INFINITY => summary.measure_rounding(&rows),
         own => summary.measure_rounding(&draw(own, 0)?),
     }
-    Ok((summary.into(), Subsample { rows, rate }))
+    Ok((summary.into(), Subsample { rows, rate, is_collapsed }))
 }

@@ -6,7 +6,7 @@
 use rand::RngExt;
 
 use super::moves::Patch;
-use super::policy::{LOCAL_STEPS, SEED_ROWS, SEED_SHARE};
+use super::policy::{SEED_ROWS, SEED_SHARE};
 use super::starts::{PSEUDO_ROWS, Points, lowest};
 use crate::random::Random;
 use crate::{BLOCK_ROWS, Cutoff, Dataset, Family, Mixture, MixtureComponent, Problem, Statistics, simd};
@@ -18,6 +18,7 @@ pub(super) fn insert<Fam: Family>(
     points: &Points,
     densities: &[f64],
     attempt: usize,
+    steps: usize,
     random: &mut Random,
 ) -> Option<Patch<Fam::Component>> {
     let (data, n) = (&points.data, points.data.n_rows() as f64);
@@ -35,7 +36,7 @@ pub(super) fn insert<Fam: Family>(
     seeds.into_iter().for_each(|row| shares[row] = data.weight(row));
     let mut alone = problem.blank(1);
     let mut statistics = expect(&alone, data, |_, _, _| 0.0, &mut shares);
-    for _ in 0..LOCAL_STEPS {
+    for _ in 0..steps {
         let weight = statistics.weight() / total;
         alone = problem.m_step(&alone, &statistics).ok()?;
         let bayes = |index, own: &mut [f64], shares: &mut [f64]| {

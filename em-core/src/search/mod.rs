@@ -86,7 +86,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
     /// Stages 1 and 2 in turn, until enough runs agree or the budget is spent.
     fn explore(&mut self, race: &mut Race<Fam>, points: &Points) -> Result<()> {
         let (em, policy) = (&self.problem.em, self.policy);
-        if em.k > FEW {
+        if em.k > FEW || (policy.is_overfitted && policy.start_budget < FEW_PASSES) {
             // What k-means gets wrong is plain after one step. Later, EM hides it by stretching components.
             (race.pace.sprint, race.pace.stride) = (1, 1);
             self.start(race, points, FIELD[0], &STARTS)?;
@@ -97,14 +97,19 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         while self.show(race) {
             let is_new =
                 |leader| moved.as_ref().is_none_or(|moved| Ranked::beats(leader, moved, race.resolution));
-            if race.leader().is_some_and(is_new) {
+            let is_worthwhile =
+                self.rounds == 0 || !policy.is_overfitted || self.spent(race) < policy.start_budget;
+            if is_worthwhile && race.leader().is_some_and(is_new) {
                 let is_clear = self.relocate(race, Some(points), policy.move_budget)?;
                 if is_clear && em.k > MANY && em.effort <= 1.0 {
                     break;
                 }
-                moved = race.leader().cloned();
+                moved = race.leader().map(Ranked::at_rest);
             }
-            let left = policy.start_budget.saturating_sub(self.spent(race));
+            let is_flawed =
+                !policy.is_overfitted && race.leader().is_some_and(|leader| !leader.flaws.is_empty());
+            let left = (policy.start_budget + if is_flawed { policy.move_budget } else { 0 })
+                .saturating_sub(self.spent(race));
             let is_settled = |leader: &Ranked<_>| {
                 left == 0 || (leader.flaws.is_empty() && leader.times as f64 >= AGREEING * em.effort)
             };
@@ -144,42 +149,67 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
     /// Stage 2 on the `sample`, or else stage 3: moves components of the leader while that helps.
     /// Returns whether all moves are hopeless, as when each component has a clear group of its own.
     fn relocate(&mut self, race: &mut Race<Fam>, sample: Option<&Points>, budget: usize) -> Result<bool> {
-        let (problem, em, thinning, mut failures) =
-            (self.problem, &self.problem.em, race.driver.thinning, 0.0);
+        let (problem, em, thinning) = (self.problem, &self.problem.em, race.driver.thinning);
         let size = problem.summary.n() / thinning / em.k as f64;
         let hopeless = thinning * self.policy.hopeless(size, race.pace);
         let significant = thinning * self.policy.significant;
+        // The best leader that a round began with, and the moves that have failed since.
+        let (mut best, mut tried, mut failures) = (None::<Ranked<_>>, Vec::new(), 0.0);
         for _ in 0..em.k + ROUNDS {
             self.interrupted |= match sample {
                 Some(_) => race.resume_leader(&mut |_| ControlFlow::Continue(()))?,
                 None => race.resume_leader(self.observer)?,
             };
-            let Some(leader) = race.leader().filter(|_| !self.interrupted).cloned() else { break };
+            let Some(leader) = race.leader().filter(|_| !self.interrupted).map(Ranked::at_rest) else {
+                break;
+            };
+            // A move that seemed to mend a flaw may have brought it back by now.
+            match &best {
+                Some(best) if !leader.beats(best, 0.0) && !leader.flaws.is_empty() => {
+                    failures = f64::max(failures, 1.0)
+                }
+                _ if failures > 0.0 => {}
+                _ => tried.clear(),
+            }
+            if failures >= self.patience(race, budget) {
+                break;
+            }
             let points = sample.cloned().map_or_else(|| self.focused_sample(&leader.run.at.mixture), Ok)?;
-            let mut moves = Pricer::new(problem, &points, &leader, self.rounds).moves(significant);
+            let mut moves = Pricer::new(problem, &points, &leader, self.rounds).moves(significant, &tried);
             self.rounds += 1;
-            moves.retain(|(promise, _)| *promise > hopeless);
+            moves.retain(|next| next.promise > hopeless);
             if moves.is_empty() {
                 return Ok(true);
             }
-            for (_, moved) in moves.iter_mut().filter(|_| problem.mixing.is_constrained()) {
-                moved.weights.clone_from(&leader.run.at.mixture.weights);
-            }
 
-            let has_gained = |race: &Race<Fam>| race.ends[0].beats(&leader, PROGRESS * significant);
+            let margin = PROGRESS * significant;
             // The caller's source may not bear two passes at once.
-            for trials in moves.chunks(if sample.is_some() { TRIALS } else { 1 }) {
-                if !has_gained(race) {
-                    race.enter(in_parallel(trials, |next| race.driver.begin(next.1.clone())))?;
+            for trials in moves.chunks(if sample.is_some() && race.pace.stride > 1 { TRIALS } else { 1 }) {
+                if !race.ends[0].beats(&leader, margin) {
+                    tried.extend(trials.iter().map(|next| next.places.clone()));
+                    race.enter(in_parallel(trials, |next| race.driver.begin(next.mixture.clone())))?;
                 }
             }
-            failures = if has_gained(race) { 0.0 } else { failures + 1.0 };
-            let patience = if self.spent(race) < budget { PATIENCE } else { 1.0 };
-            if failures >= patience * em.effort || (sample.is_some() && !self.show(race)) {
+            // A trial gets steps that would have raised the leader too.
+            let drift = if leader.run.has_converged() || race.pace.stride == 1 {
+                0.0
+            } else {
+                leader.run.latest_gain() * race.pace.stride as f64 * DRIFT
+            };
+            let has_gained = race.ends[0].beats(&leader, margin + drift)
+                && best.as_ref().is_none_or(|best| leader.beats(best, 0.0) || leader.flaws.is_empty());
+            failures = if has_gained { 0.0 } else { failures + 1.0 };
+            best = best.into_iter().chain([leader]).min_by(Ranked::order);
+            if failures >= self.patience(race, budget) || (sample.is_some() && !self.show(race)) {
                 break;
             }
         }
         Ok(false)
+    }
+
+    /// The rounds without progress that end the moves.
+    fn patience(&self, race: &Race<Fam>, budget: usize) -> f64 {
+        self.problem.em.effort * if self.spent(race) < budget { PATIENCE } else { 1.0 }
     }
 
     /// A second sample, which favours small components and the rows that `mixture` explains badly.

@@ -11,7 +11,7 @@ use super::starts::{Points, Seeding};
 use crate::driver::{Driver, Goal, Ranked};
 use crate::erased::{best, in_parallel};
 use crate::random::{stream, subseed};
-use crate::{Family, Mixture, Problem};
+use crate::{Family, Mixture, MixtureComponent, Problem};
 
 /// Other components, one fewer or one more, for the rows of those at some places.
 #[derive(Clone)]
@@ -45,6 +45,19 @@ fn all_sure_gains<'a, C>(offers: &[Vec<&'a Patch<C>>], significant: f64) -> Vec<
     together
 }
 
+/// A mixture after a merger and an addition, or after several.
+pub(super) struct Move<C> {
+    pub mixture: Mixture<C>,
+    /// The gain that the small fits predict.
+    pub promise: f64,
+    /// The components that it replaces.
+    pub places: Vec<usize>,
+}
+
+fn places<C>(patches: &[&Patch<C>]) -> Vec<usize> {
+    patches.iter().flat_map(|patch| &patch.places).copied().collect()
+}
+
 /// Prices the moves of one mixture.
 pub(super) struct Pricer<'a, Fam: Family> {
     local: Problem<Fam>,
@@ -52,6 +65,9 @@ pub(super) struct Pricer<'a, Fam: Family> {
     leader: &'a Ranked<Fam::Component>,
     mixture: &'a Mixture<Fam::Component>,
     neighbours: Neighbours,
+    /// The EM steps of a split or an insertion.
+    steps: usize,
+    has_held_weights: bool,
     seed: u64,
     split: Seeding,
 }
@@ -66,11 +82,22 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         let (local, mixture) = (problem.for_part(), &leader.run.at.mixture);
         let (seed, split) = (subseed(problem.em.seed, !(round as u64)), SPLITS[round % SPLITS.len()]);
         let neighbours = Neighbours::new(mixture, &points.data);
-        Self { local, points, leader, mixture, neighbours, seed, split }
+        let steps = local_steps(problem.broad.n_statistics());
+        Self {
+            local,
+            points,
+            leader,
+            mixture,
+            neighbours,
+            steps,
+            has_held_weights: problem.mixing.is_constrained(),
+            seed,
+            split,
+        }
     }
 
-    /// The most promising moves, best first: the gain that the small fits predict, and the moved mixture.
-    pub fn moves(&self, significant: f64) -> Vec<(f64, Mixture<Fam::Component>)> {
+    /// The most promising moves, best first, but for those at places that have been `tried`.
+    pub fn moves(&self, significant: f64, tried: &[Vec<usize>]) -> Vec<Move<Fam::Component>> {
         let mergers = in_parallel(self.neighbours.pairs(self.points), |pair| self.merge(pair));
         let mergers = best(mergers.into_iter().flatten(), PAIRED, |patch| patch.gain);
         let additions = self.additions();
@@ -81,23 +108,28 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
                 additions.iter().filter(|added| !merger.overlaps(added)).map(|added| vec![merger, added]),
             );
         }
+        // An insertion has no places, and is another one in each round.
+        offers.retain(|offer| offer[1].places.is_empty() || !tried.contains(&places(offer)));
         let mut offers = best(offers, usize::MAX, |offer| promise(offer));
         let together = all_sure_gains(&offers, significant);
         if offers.first().is_some_and(|first| together.len() > first.len()) {
             offers.insert(0, together);
         }
-        offers.iter().take(TRIALS).map(|offer| (promise(offer), self.apply(offer))).collect()
+        offers.iter().take(TRIALS).map(|offer| self.apply(offer)).collect()
     }
 
-    /// The mixture after `patches` that together keep the number of components.
-    fn apply(&self, patches: &[&Patch<Fam::Component>]) -> Mixture<Fam::Component> {
-        let (mut moved, places) = (self.mixture.clone(), patches.iter().flat_map(|patch| &patch.places));
-        for (&place, term) in places.zip(patches.iter().flat_map(|patch| &patch.terms)) {
-            (moved.weights[place], moved.components[place]) = term.clone();
+    /// The move of `patches` that together keep the number of components.
+    fn apply(&self, patches: &[&Patch<Fam::Component>]) -> Move<Fam::Component> {
+        let (mut mixture, places) = (self.mixture.clone(), places(patches));
+        for (&place, term) in places.iter().zip(patches.iter().flat_map(|patch| &patch.terms)) {
+            (mixture.weights[place], mixture.components[place]) = term.clone();
         }
-        let scale = self.mixture.weights.iter().sum::<f64>() / moved.weights.iter().sum::<f64>();
-        moved.weights.iter_mut().for_each(|weight| *weight *= scale);
-        moved
+        let scale = self.mixture.weights.iter().sum::<f64>() / mixture.weights.iter().sum::<f64>();
+        mixture.weights.iter_mut().for_each(|weight| *weight *= scale);
+        if self.has_held_weights {
+            mixture.weights.clone_from(&self.mixture.weights);
+        }
+        Move { mixture, promise: promise(patches), places }
     }
 
     /// The best ways to use one more component: to split one, to divide a crowd afresh, or to insert it.
@@ -111,7 +143,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         let divisions = in_parallel(regions, |places| self.divide(&places)).into_iter().flatten();
         let insertions = in_parallel(0..INSERTIONS, |attempt| {
             let random = &mut stream(self.seed, !(attempt as u64));
-            insert(&self.local, self.points, &self.neighbours.densities, attempt, random)
+            insert(&self.local, self.points, &self.neighbours.densities, attempt, self.steps, random)
         });
         let insertion = best(insertions.into_iter().flatten(), 1, |patch| patch.gain);
         best(insertion.into_iter().chain(divisions), PAIRED, |patch| patch.gain)
@@ -119,7 +151,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
 
     /// One component for the two at `places`.
     fn merge(&self, places: [usize; 2]) -> Option<Patch<Fam::Component>> {
-        let rows = self.neighbours.rows(&places);
+        let rows = self.neighbours.rows(&places, &self.points.data);
         let subset = (!rows.is_empty()).then(|| self.points.data.subset(&rows))?;
         let driver = Driver::on_sample(&self.local, &subset, self.points.thinning);
         let both = self.part(&places)?;
@@ -131,7 +163,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
 
     /// One more component for the rows of those at `places`.
     fn divide(&self, places: &[usize]) -> Option<Patch<Fam::Component>> {
-        let rows = self.neighbours.rows(places);
+        let rows = self.neighbours.rows(places, &self.points.data);
         let parts = places.len() + 1;
         let points = (rows.len() >= 2 * parts).then(|| self.points.subset(&rows))?;
         let seeding = if parts == 2 { self.split } else { Seeding::KMeans };
@@ -139,7 +171,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         let driver = Driver::on_sample(&self.local, &points.data, points.thinning);
         let climb = |start, steps| driver.climb_from(start, Goal::rough(0.0, steps)).ok();
         let Ranked { run, flaws, .. } =
-            driver.rank(climb(points.estimate(&self.local, &groups, parts).ok()?, LOCAL_STEPS)?);
+            driver.rank(climb(points.estimate(&self.local, &groups, parts).ok()?, self.steps)?);
         let gain =
             run.at.statistics.log_likelihood - climb(self.part(places)?, 1)?.at.statistics.log_likelihood;
         flaws.is_empty().then(|| self.patch(places, run.at.mixture, gain))

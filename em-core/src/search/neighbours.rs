@@ -1,12 +1,17 @@
 //! Which rows each component of a mixture holds, and which components lie next to each other.
 
+use std::ops::Range;
+
 use super::policy::CROWD;
 use super::starts::Points;
-use crate::erased::best;
+use crate::data::parallel::reduce;
+use crate::erased::{best, in_parallel};
 use crate::{Cutoff, Dataset, Mixture, MixtureComponent};
 
 /// The least responsibility with which a row counts as a component's.
 const LEAST_SHARE: f64 = 0.02;
+/// Of the rows with less than this, only so many are kept that each stands for this much.
+const THINNED_SHARE: f64 = 0.25;
 
 /// Rows, ascending, with their shares of weight.
 pub(super) type Members = Vec<(usize, f64)>;
@@ -21,9 +26,25 @@ pub(super) struct Neighbours {
 
 impl Neighbours {
     pub fn new<C: MixtureComponent>(mixture: &Mixture<C>, data: &Dataset) -> Self {
+        reduce(
+            data.n_blocks(),
+            mixture.row_cost(),
+            &|blocks| Self::in_blocks(mixture, data, blocks),
+            &Self::and,
+        )
+    }
+
+    fn and(mut self, next: Self) -> Self {
+        self.members.iter_mut().zip(next.members).for_each(|(own, more)| own.extend(more));
+        self.likeliest.extend(next.likeliest);
+        self.densities.extend(next.densities);
+        self
+    }
+
+    fn in_blocks<C: MixtureComponent>(mixture: &Mixture<C>, data: &Dataset, blocks: Range<usize>) -> Self {
         let (k, mut live) = (mixture.k(), vec![0.0; mixture.n_terms()]);
         let (mut members, mut likeliest, mut densities) = (vec![Members::new(); k], Vec::new(), Vec::new());
-        mixture.scan(data, 0..data.n_blocks(), |index, posterior| {
+        mixture.scan(data, blocks, |index, posterior| {
             let rows = data.rows_of(index);
             likeliest.extend(posterior.top_two(k).take(rows.len()));
             posterior.exponentiate(Cutoff::Rounding, &mut live);
@@ -39,7 +60,7 @@ impl Neighbours {
 
     /// Each component with the one whose centre is nearest. They may share no row, as when one column tells them apart.
     pub fn pairs(&self, points: &Points) -> Vec<[usize; 2]> {
-        let centres: Vec<Vec<f64>> = self.members.iter().map(|rows| points.centre(rows)).collect();
+        let centres: Vec<Vec<f64>> = in_parallel(&self.members, |rows| points.centre(rows));
         let pair = |j: usize| {
             let distance = |other: usize| {
                 centres[j].iter().zip(&centres[other]).map(|(a, b)| (a - b).powi(2)).sum::<f64>()
@@ -72,10 +93,23 @@ impl Neighbours {
     }
 
     /// The rows of the components at `places` together.
-    pub fn rows(&self, places: &[usize]) -> Members {
+    pub fn rows(&self, places: &[usize], data: &Dataset) -> Members {
         let mut rows: Members = places.iter().flat_map(|&j| &self.members[j]).copied().collect();
         rows.sort_by_key(|row| row.0);
         rows.dedup_by(|next, kept| (next.0 == kept.0).then(|| kept.1 += next.1).is_some());
+        let mut carried = 0.0;
+        rows.retain_mut(|(row, share)| {
+            let own = *share / data.weight(*row);
+            if own >= THINNED_SHARE {
+                return true;
+            }
+            carried += own;
+            let is_kept = carried >= THINNED_SHARE;
+            if is_kept {
+                (*share, carried) = (THINNED_SHARE * data.weight(*row), carried - THINNED_SHARE);
+            }
+            is_kept
+        });
         rows
     }
 }

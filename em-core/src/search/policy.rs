@@ -16,24 +16,29 @@ pub const SURPRISING: f64 = 0.02;
 
 // The budget, in multiply-adds.
 
-/// What starts may spend however small the data, about a twentieth of a second, and on large data the
-/// passes over all rows that they are worth.
-const START_WORK: f64 = 2.5e9;
-const START_PASSES: f64 = 8.0;
+/// Starts get so many passes, within this range of work: about a hundredth of a second, or two. The upper
+/// end is not for a model that is overfitted, whose maxima differ by noise.
+const START_PASSES: f64 = 500.0;
+const START_WORK: [f64; 2] = [7e8, 1.4e9];
+/// Tiny data needs no more passes than this. On large data, starts are worth so many passes over all rows.
+const MOST_START_PASSES: f64 = 1500.0;
+const WHOLE_PASSES: f64 = 8.0;
 /// Moves may take so many passes, within this work: more if their result is final, and not a sample's.
 const MOVE_PASSES: f64 = 500.0;
-const MOVE_WORK: [f64; 2] = [4e10, 5e9];
+const MOVE_WORK: [f64; 2] = [1e10, 3e9];
 /// An M-step runs far below the speed of the kernels. It costs a component this, and each of its sums
 /// this, plus this for each column of a matrix.
 const M_STEP_WORK: [usize; 3] = [30_000, 400, 4];
 /// The passes that a start's partition costs, and a round of prices.
 pub const START_COST: usize = 4;
-pub const PRICING_COST: usize = 12;
+pub const PRICING_COST: usize = 40;
 
 // Starts.
 
 /// Up to so many components, starts find maxima that moves do not. Beyond, moves come first.
 pub const FEW: usize = 5;
+/// They come first too for an overfitted model whose starts can afford under so many passes.
+pub const FEW_PASSES: usize = 60;
 /// Beyond so many, more starts are not worth their cost once no move can help.
 pub const MANY: usize = 12;
 /// The kinds of start in turn. More tries of one kind would tend to fail alike.
@@ -49,8 +54,8 @@ pub const FAILING: usize = 24;
 /// The passes between two looks at a race, and the most of one run, on the sample and on all rows.
 const SPRINT: [usize; 2] = [6, 3];
 const STRIDE: [usize; 2] = [100, 12];
-/// A run may take no more than one in so many passes of the budget.
-const LEAST_RUNS: usize = 8;
+/// A run on the sample may take one in so many passes of the budget, and at least as many as on all rows.
+const LEAST_RUNS: usize = 4;
 /// The steps like its latest in which a run must be able to catch the leader.
 const CATCH_UP: [f64; 2] = [20.0, 12.0];
 /// The passes of a run from one of the user's own starts, which is never given up.
@@ -68,8 +73,10 @@ pub const FINALISTS: usize = 4;
 const CHANCE_MARGIN: f64 = 5.0;
 /// The kinds of split, one in each round.
 pub const SPLITS: [Seeding; 2] = [KMeans, Whitened];
-/// The EM steps of a split or an insertion. With half as many, overlapping groups stay hidden.
-pub const LOCAL_STEPS: usize = 8;
+/// The EM steps of a split or an insertion. With under eight, narrow groups that overlap stay hidden. Components of
+/// over so many sums keep nearly the rows that they start with, and get fewer steps by the square root.
+const LOCAL_STEPS: [f64; 2] = [2.0, 8.0];
+const NARROW_SUMS: f64 = 60.0;
 /// The insertions of a round. Each grows from between so many rows for each column, which is just over
 /// a handful, and this share of a component's.
 pub const INSERTIONS: usize = 4;
@@ -87,10 +94,17 @@ pub const TRIALS: usize = 2;
 const HOPE: [f64; 2] = [2.0, 0.1];
 /// A gain under this share of a significant one is no progress.
 pub const PROGRESS: f64 = 0.25;
+/// The steps of a trial would have raised the leader too, by about this share of its latest gain each.
+pub const DRIFT: f64 = 0.5;
 /// The rounds without progress that end the moves, while the budget lasts. Beyond it, one does.
 pub const PATIENCE: f64 = 4.0;
 /// The most rounds, beyond one for each component.
 pub const ROUNDS: usize = 20;
+
+/// The EM steps of a split or an insertion, for components of so many `sums`.
+pub fn local_steps(sums: usize) -> usize {
+    (LOCAL_STEPS[1] * (NARROW_SUMS / sums as f64).sqrt()).clamp(LOCAL_STEPS[0], LOCAL_STEPS[1]) as usize
+}
 
 /// What the numbers come to for one problem. Gains are for rows that each stand for one observation.
 #[derive(Clone, Copy)]
@@ -102,6 +116,8 @@ pub struct Policy {
     /// The passes over the sample that starts may take, and that moves may.
     pub start_budget: usize,
     pub move_budget: usize,
+    /// Whether a component has more sums than rows, so that most of what a move gains is noise.
+    pub is_overfitted: bool,
     pub on_sample: Pace,
     pub on_all_rows: Pace,
 }
@@ -113,7 +129,12 @@ impl Policy {
         let row_work = (k * problem.blank(1).row_cost()) as f64;
         let m_step_work = k * (M_STEP_WORK[0] + sums * (M_STEP_WORK[1] + M_STEP_WORK[2] * d.min(sums / d)));
         let pass_work = rows * row_work + m_step_work as f64;
-        let starts = START_WORK.max(START_PASSES * summary.rows as f64 * row_work) / pass_work;
+        let is_overfitted = summary.rows < k * sums;
+        let all_rows = if subsample.is_collapsed { rows } else { summary.rows as f64 };
+        let starts = START_PASSES
+            .clamp(START_WORK[0] / pass_work, START_WORK[usize::from(!is_overfitted)] / pass_work)
+            .min(MOST_START_PASSES)
+            .max(WHOLE_PASSES * all_rows * row_work / pass_work);
         let moves = MOVE_PASSES.min(MOVE_WORK[usize::from(!subsample.is_whole())] / pass_work).max(starts);
         let [start_budget, move_budget] = [starts, moves].map(|passes| (effort * passes) as usize);
 
@@ -126,6 +147,7 @@ impl Policy {
             resolution: 2.0 * tolerance,
             start_budget,
             move_budget,
+            is_overfitted,
             on_sample: Pace { tolerance, sprint: SPRINT[0], stride, catch_up: CATCH_UP[0] },
             on_all_rows: Pace {
                 tolerance: significant,

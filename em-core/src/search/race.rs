@@ -104,8 +104,9 @@ impl<'a, Fam: Family> Race<'a, Fam> {
             let times = known.times + end.times;
             end = Ranked { times, ..std::cmp::min_by(known, end, Ranked::order) };
         }
-        end.run.control.rest();
         self.ends.insert(self.ends.partition_point(|other| other.order(&end).is_le()), end);
         self.ends.truncate(KEPT);
+        // Only the leader is likely to go on.
+        self.ends.iter_mut().skip(1).for_each(|end| end.run.control.rest());
     }
 }

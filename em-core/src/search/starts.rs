@@ -3,11 +3,13 @@
 use nalgebra::DMatrix;
 use rand::RngExt;
 
+use crate::data::parallel::blocks_per_task;
 use crate::driver::{Driver, Run};
+use crate::erased::in_parallel;
 use crate::kmeans::{distances_to, lloyd, random_centres, spread_centres};
 use crate::matching::pair_off;
 use crate::random::Random;
-use crate::{Cutoff, Dataset, Family, Mixture, Problem, Real, Result, Rows, Source};
+use crate::{BLOCK_ROWS, Cutoff, Dataset, Family, Mixture, Problem, Real, Result, Rows, Source, simd};
 
 /// A way to partition the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,14 +55,27 @@ pub(crate) struct Points {
 impl Points {
     pub fn new<Fam: Family>(problem: &Problem<Fam>, data: Dataset, thinning: f64) -> Result<Self> {
         let narrow = |x: f64| if x.is_finite() { x.clamp(-FARTHEST, FARTHEST) as f32 } else { f32::NAN };
-        let (mut row, mut coordinates, mut cells) = (Vec::new(), Vec::new(), Vec::new());
-        for index in 0..data.n_rows() {
-            row.clear();
-            row.extend(data.row(index));
-            problem.em.family.coordinates(&problem.summary.columns, &row, &mut coordinates);
-            cells.extend(coordinates.drain(..).map(narrow));
-        }
-        let width = cells.len() / data.n_rows();
+        let Problem { em, summary, .. } = problem;
+        let mut first = Vec::new();
+        em.family.coordinates(&summary.columns, &Vec::from_iter(data.row(0)), &mut first);
+        let (width, step) =
+            (first.len(), blocks_per_task(64 * data.n_columns()).min(data.n_blocks().div_ceil(2)));
+        let mut cells = vec![0.0; data.n_rows() * width];
+        in_parallel(
+            (0..).step_by(step).zip(cells.chunks_mut((step * BLOCK_ROWS * width).max(1))),
+            |(first, cells)| {
+                let (mut rows, mut coordinates) = (Vec::new(), Vec::new());
+                for (index, cells) in (first..).zip(cells.chunks_mut(BLOCK_ROWS * width)) {
+                    data.copy_rows(index, &mut rows);
+                    for (row, cells) in rows.chunks_exact(data.n_columns()).zip(cells.chunks_exact_mut(width))
+                    {
+                        coordinates.clear();
+                        em.family.coordinates(&summary.columns, row, &mut coordinates);
+                        simd::map(cells, &coordinates, |_, x| narrow(x));
+                    }
+                }
+            },
+        );
         fill_with_means(&mut cells, width);
         let coordinates = weighted_like(&data, Rows::row_major(&cells, width))?;
         Ok(Self { data, thinning, coordinates })
@@ -151,7 +166,7 @@ fn weighted_like<F: Real>(data: &Dataset<F>, rows: Rows<f32>) -> Result<Dataset<
 
 /// Puts each unknown coordinate at the mean of the known ones. Only a start sees these values.
 fn fill_with_means(cells: &mut [f32], width: usize) {
-    if !cells.iter().any(|x| x.is_nan()) {
+    if !simd::sum(cells).is_nan() {
         return;
     }
     for column in 0..width {

@@ -1,12 +1,13 @@
 //! Samples of the rows.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::Source;
 use crate::data::parallel::reduce;
-use crate::random::uniform;
+use crate::random::{mix, uniform};
 use crate::{Dataset, Mixture, MixtureComponent, Real, Result, Rows};
 
 /// A rule for taking a sample. Each row is taken by a chance of its own, which depends on its
@@ -26,9 +27,10 @@ impl<C: MixtureComponent> Draw<C> {
     /// The rows that it chooses of `source`, in which an observation weighs `unit`. The rate is for each
     /// observation, and in the sample one weighs 1.
     pub(crate) fn take_from(self, source: &dyn Source<C>, unit: f64) -> Result<Dataset> {
-        let mut drawn = source.sample(&Self { rate: self.rate / unit, ..self })?;
-        drawn.weights.iter_mut().for_each(|weight| *weight /= unit);
-        drawn.pack()
+        if let Some(all) = source.in_memory().filter(|_| self.rate == f64::INFINITY && unit == 1.0) {
+            return Ok(all.clone());
+        }
+        source.sample(&Self { rate: self.rate / unit, ..self })?.pack(unit)
     }
 
     pub(super) fn from<F: Real>(&self, data: &Dataset<F>) -> Result<Drawn> {
@@ -82,8 +84,60 @@ impl Drawn {
         self
     }
 
-    /// The sample as a dataset. Its order does not depend on how the rows were cut into pieces.
-    fn pack(mut self) -> Result<Dataset> {
+    /// Each distinct row of `data` once, with its total weight, unless there are over `most`.
+    pub(super) fn distinct<F: Real>(data: &Dataset<F>, most: usize) -> Option<Self> {
+        let (mut drawn, mut places, mut cells) =
+            (Self { n_columns: data.n_columns(), ..Self::default() }, HashMap::new(), Vec::new());
+        for index in 0..data.n_blocks() {
+            data.copy_rows(index, &mut cells);
+            for (row, cells) in data.rows_of(index).zip(cells.chunks_exact(data.n_columns())) {
+                drawn.count(&mut places, cells, data.row_number(row), data.weight(row), data.label(row));
+            }
+            if drawn.weights.len() > most {
+                return None;
+            }
+        }
+        Some(drawn)
+    }
+
+    /// The [distinct rows](Source::distinct) of two pieces together, unless there are over `most`.
+    pub fn merge_distinct(self, other: Self, most: usize) -> Option<Self> {
+        let all = self.merge(other);
+        let (mut drawn, mut places) = (Self { n_columns: all.n_columns, ..Self::default() }, HashMap::new());
+        for (row, cells) in all.cells.chunks_exact(all.n_columns.max(1)).enumerate() {
+            drawn.count(&mut places, cells, all.numbers[row], all.weights[row], all.labels[row]);
+        }
+        (drawn.weights.len() <= most).then_some(drawn)
+    }
+
+    /// Adds a row, or only its weight if it has one of the `places`.
+    fn count(
+        &mut self,
+        places: &mut HashMap<u64, usize>,
+        cells: &[f64],
+        number: usize,
+        weight: f64,
+        label: Option<usize>,
+    ) {
+        let hash =
+            cells.iter().fold(label.map_or(0, |label| label as u64 + 1), |hash, x| mix(hash ^ x.to_bits()));
+        let place = *places.entry(hash).or_insert(self.weights.len());
+        let is_known = self.labels.get(place) == Some(&label)
+            && self.cells[place * cells.len()..].iter().zip(cells).all(|(a, b)| a.to_bits() == b.to_bits());
+        if is_known {
+            self.weights[place] += weight;
+        } else {
+            self.numbers.push(number);
+            self.cells.extend(cells);
+            self.weights.push(weight);
+            self.labels.push(label);
+        }
+    }
+
+    /// The rows as a dataset in which an observation weighs 1, and not `unit`. Their order does not depend on
+    /// how they were cut into pieces.
+    pub(crate) fn pack(mut self, unit: f64) -> Result<Dataset> {
+        self.weights.iter_mut().for_each(|weight| *weight /= unit);
         if !self.numbers.is_sorted() {
             let mut order: Vec<usize> = (0..self.numbers.len()).collect();
             order.sort_by_key(|&row| self.numbers[row]);

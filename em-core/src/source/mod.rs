@@ -35,6 +35,16 @@ pub trait Source<C>: Sync {
     fn pooled_pass(&self, mixture: &Mixture<C>) -> Result<Statistics> {
         self.pass(mixture, Cutoff::Rounding)
     }
+
+    /// Each distinct row once with its total weight, unless there are over `most`. A fit then needs no other pass.
+    fn distinct(&self, _most: usize) -> Result<Option<Drawn>> {
+        Ok(None)
+    }
+
+    /// All the rows, if they lie here as one dataset. A search on all of them then needs no copy.
+    fn in_memory(&self) -> Option<&Dataset> {
+        None
+    }
 }
 
 /// Rows that can be read again and again, a piece at a time, such as a file larger than memory.
@@ -63,6 +73,11 @@ pub trait Pieces: Sync {
     /// Visits the same pieces in the same order at each call. Number each piece's rows with
     /// [`Dataset::starting_at`].
     fn for_each(&self, visit: &mut dyn FnMut(&Dataset<Self::Real>) -> Result<()>) -> Result<()>;
+
+    /// The only piece, if there is one and it is held in memory.
+    fn only_piece(&self) -> Option<&Dataset<Self::Real>> {
+        None
+    }
 }
 
 impl<F: Real> Pieces for Dataset<F> {
@@ -70,6 +85,10 @@ impl<F: Real> Pieces for Dataset<F> {
 
     fn for_each(&self, visit: &mut dyn FnMut(&Self) -> Result<()>) -> Result<()> {
         visit(self)
+    }
+
+    fn only_piece(&self) -> Option<&Self> {
+        Some(self)
     }
 }
 
@@ -112,6 +131,20 @@ impl<P: Pieces, C: MixtureComponent> Source<C> for P {
 
     fn pooled_pass(&self, mixture: &Mixture<C>) -> Result<Statistics> {
         pass(self, mixture, Economy { cutoff: Cutoff::Rounding, may_pool: true })
+    }
+
+    fn distinct(&self, most: usize) -> Result<Option<Drawn>> {
+        let mut all = Some(Drawn::default());
+        let read = self.for_each(&mut |piece| {
+            all = all.take().and_then(|all| all.merge_distinct(Drawn::distinct(piece, most)?, most));
+            // The rest need not be read.
+            all.as_ref().map(drop).ok_or(Error::Interrupted)
+        });
+        if all.is_some() { read.map(|()| all) } else { Ok(None) }
+    }
+
+    fn in_memory(&self) -> Option<&Dataset> {
+        (self.only_piece()? as &dyn std::any::Any).downcast_ref()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The vector code for complete rows. Lanes run across rows, so one column is as efficient as many.
+//! The vector code. Lanes run across rows, so one column is as efficient as many.
 //!
 //! `distances` and `moments` serve one component, about its own mean, and are always accurate. The
 //! kernels that `choose` picks from share work between components where that costs few digits.
@@ -7,6 +7,7 @@ mod diagonals;
 mod distances;
 mod ellipsoids;
 mod features;
+mod gaps;
 mod moments;
 mod pairs;
 mod quadratics;
@@ -20,6 +21,7 @@ use em_core::kernel::{Kernel, Separate};
 use em_core::{Block, Real};
 
 use crate::Normal;
+use crate::missing::Correction;
 
 /// The ways into the kernels, in one precision.
 pub struct Routines<F> {
@@ -27,11 +29,14 @@ pub struct Routines<F> {
     pub distances: fn(&Normal, &Block<F>, [f64; 2], &mut [F]),
     /// Adds the weighted moments about the mean.
     pub moments: fn(&Normal, &Block<F>, &[F], &mut [f64]),
+    /// Moves missing cells from their means to their conditional means.
+    pub regress: fn(&Normal, &Block<F>, &mut [F], Correction<F>),
     pub choose: for<'a> fn(&[&'a Normal]) -> Box<dyn Kernel<F> + 'a>,
 }
 
 impl<F: Real> Routines<F> {
-    const ALL: Self = Self { distances: distances::distances, moments: moments::moments, choose };
+    const ALL: Self =
+        Self { distances: distances::distances, moments: moments::moments, regress: gaps::regress, choose };
 
     #[inline]
     pub fn get() -> &'static Self {

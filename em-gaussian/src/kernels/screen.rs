@@ -14,6 +14,8 @@ use crate::{Covariance, Normal};
 
 /// The fewest components that are worth a screen.
 pub const FEWEST: usize = 8;
+/// With more sums than this for each diagonal component, converting a row costs what the screen would save.
+const WIDEST: f64 = 16.0;
 
 /// A kernel that screens for as long as that pays, and leaves the rest to a dense one.
 pub struct Screened<'a, F> {
@@ -81,7 +83,8 @@ impl Screen {
         // A pair by itself costs several times what it does in a dense kernel, the more so if it is narrow.
         let most = 0.15 * k * (statistics + 10.0) / (statistics + 60.0) + statistics / (statistics + 60.0);
         let half_squared_gap: f64 = sums.iter().map(|[within, between]| between / within).sum();
-        (most >= 1.5 && half_squared_gap > 1.25 * margin).then(|| {
+        let is_cheaper = normals[0].covariance.is_full() || statistics < WIDEST * k;
+        (most >= 1.5 && is_cheaper && half_squared_gap > 1.25 * margin).then(|| {
             let scale = sums.iter().map(|[within, _]| F::of((k / within).sqrt()).wide()).collect();
             // Sixteen columns that share a largest variance give a closer ceiling for little more work.
             let group =
