@@ -145,3 +145,39 @@ fn diagonalize(mut a: Vec<f64>, mut b: Vec<f64>, axes: &mut [f64]) -> Option<Vec
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// R Rᵀ for a d × `rank` matrix R with entries of this `scale`.
+    fn gram(d: usize, rank: usize, scale: f64, seed: u64) -> DMatrix<f64> {
+        let random = &mut em_core::random::stream(seed, 0);
+        let root = DMatrix::from_fn(d, rank, |_, _| scale * rand::RngExt::random_range(random, -1.0..1.0));
+        &root * root.transpose()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), cases: 64, ..Default::default() })]
+
+        #[test]
+        fn the_root_is_nalgebras_and_its_inverse_undoes_it(d in 1..40_usize, seed: u64) {
+            let matrix = gram(d, 2 * d + 3, 1.0, seed);
+            let root = cholesky(matrix.clone()).unwrap();
+            prop_assert!((&root - matrix.clone().cholesky().unwrap().l()).amax() < 1e-12);
+            prop_assert!((invert_lower(&root) * root).is_identity(1e-12));
+            prop_assert!(cholesky(-matrix).is_none());
+        }
+
+        #[test]
+        fn axes_rebuild_a_matrix_of_any_rank_and_scale(d in 1..40_usize, rank in 0..50_usize, power in -100..100, seed: u64) {
+            let matrix = gram(d, rank, 10_f64.powi(power), seed);
+            let (axes, values) = principal_axes(matrix.clone()).unwrap();
+            prop_assert!(values.iter().is_sorted_by(|a, b| a >= b) && (axes.transpose() * &axes).is_identity(1e-12));
+            let rebuilt = &axes * DMatrix::from_diagonal(&values.column(0)) * axes.transpose();
+            prop_assert!((rebuilt - &matrix).amax() <= 1e-12 * matrix.amax());
+        }
+    }
+}

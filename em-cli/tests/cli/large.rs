@@ -8,7 +8,7 @@ use crate::{Desk, FAITHFUL, assert_near};
 /// spans several chunks, and neither file meets its levels in sorted order.
 fn large() -> Desk {
     let row = |i: usize| {
-        let (group, jitter) = (i / 100_000, (i * 7919 % 1000) as f64 / 500.0);
+        let (group, jitter) = (i / 100_000, (i * 7919 % 100_000) as f64 / 50_000.0);
         let (answer, town) =
             (if i.is_multiple_of(4) { "yes" } else { "no" }, ["Wells", "Ayr", "Bath"][i % (2 + group)]);
         format!("{:.12},{answer},{town},{}\n", 9.0 * group as f64 + jitter, 1 + group)

@@ -110,8 +110,8 @@ impl Family for Shunning {
 
 #[test]
 fn a_run_that_goes_bad_in_its_last_steps_gives_way() -> Result<()> {
-    // Two components can pair off these four groups in two ways.
-    let groups = [[10.0, 10.0], [10.0, 60.0], [60.0, 10.0], [60.0, 60.0]]
+    // Two components can pair off these four groups in two ways. Too few rows repeat to be collapsed.
+    let groups = [[400.0, 400.0], [400.0, 800.0], [800.0, 400.0], [800.0, 800.0]]
         .map(|rates| Counts::new(rates.into()).unwrap());
     let counts = Mixture::new(vec![0.25; 4], groups.into())?.sample(20_000, 5)?;
     // The search mends such a run by a move. Plain starts must fall back on the next run.

@@ -86,3 +86,20 @@ fn online_em_resumes_from_json_and_outlives_a_bad_batch() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn repeated_rows_give_the_fit_of_their_counts_from_any_pieces() -> Result<()> {
+    let cells: Vec<f64> = rows(6.0, 30_000, 2).cells.iter().map(|x| x.round()).collect();
+    let mut counts = std::collections::BTreeMap::new();
+    cells.chunks(2).for_each(|row| *counts.entry([row[0] as i32, row[1] as i32]).or_insert(0.0) += 1.0);
+    let distinct = Vec::from_iter(counts.keys().map(|row| row.map(f64::from)));
+    let counted = em().fit(Rows::from(&distinct[..]).weighted(&Vec::from_iter(counts.into_values())))?;
+    for piece in [30_000, 777] {
+        let fit = em().fit_source(&Chunks(&cells, piece))?;
+        assert_eq!(fit.report.sample_rows, None);
+        assert_close(&values(&fit.mixture), &values(&counted.mixture), 1e-3);
+        let on_every_row = fit.mixture.log_likelihood(Rows::row_major(&cells, 2))?;
+        assert_close(&[fit.report.score.log_likelihood], &[on_every_row], 1e-9);
+    }
+    Ok(())
+}

@@ -50,6 +50,9 @@ impl Gaps {
 /// Adds −C Λₘₒ (xₒ − μₒ) to the missing cells of `filled`, and makes the `correction`.
 pub fn regress<F: Real>(normal: &Normal, rows: &Block<F>, filled: &mut [F], mut correction: Correction<F>) {
     let work = |gaps: &Gaps| {
+        if gaps.columns.is_empty() {
+            return;
+        }
         let mut pulls = Scratch::new(rows.cells().len());
         vectorized!(simd => pull(simd, normal, rows, &gaps.columns, &mut pulls));
         vectorized!(_ => solve_tiles(normal, gaps, &pulls, filled, &mut correction));

@@ -62,7 +62,9 @@ fn commas_are_decimal(rows: &[Row], head: &[u8]) -> Result<bool> {
     if !has_name && !rows[0].cells.iter().any(|cell| cell.trim().contains(' ')) {
         return Ok(false);
     }
-    let spaced = table(head, b' ')?;
+    // At its spaces, a header such as `# of rooms,b` reads as a comment.
+    let mut spaced = sample::read(head, b' ', SNIFFED_ROWS, &Options::default())?;
+    spaced.retain(|row| !row.is_comment() || row.line == rows[0].line);
     let with_comma = || spaced.iter().flat_map(|row| &row.cells).filter(|word| word.contains(','));
     let is_quoted_index =
         has_name && rows.last().is_some_and(|row| row.starts_with_quote && row.cells.len() == 2);
