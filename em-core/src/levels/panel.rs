@@ -11,10 +11,11 @@ use crate::{BLOCK_ROWS, Real, vectorized};
 /// The most components in a panel.
 pub const WIDEST: usize = 16;
 
-/// Evaluates an expression with the length of a line of `$k` components as the constant `$width`.
+/// Evaluates an expression with the length of a line of `$k` components as the constant `$width`. Lines
+/// are whole vectors, since one that straddles two costs more than the lanes that it saves.
 macro_rules! with_width {
     ($k:expr, |$width:ident| $body:expr) => {
-        with_width!($k, $width, $body, 2 4 6 8 10 12)
+        with_width!($k, $width, $body, 2 4 8 12)
     };
     ($k:expr, $width:ident, $body:expr, $($lengths:literal)*) => {
         match $k {
