@@ -106,10 +106,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
                 }
                 moved = race.leader().map(Ranked::at_rest);
             }
-            let is_flawed =
-                !policy.is_overfitted && race.leader().is_some_and(|leader| !leader.flaws.is_empty());
-            let left = (policy.start_budget + if is_flawed { policy.move_budget } else { 0 })
-                .saturating_sub(self.spent(race));
+            let left = policy.budget_for(race.leader()).saturating_sub(self.spent(race));
             let is_settled = |leader: &Ranked<_>| {
                 left == 0 || (leader.flaws.is_empty() && leader.times as f64 >= AGREEING * em.effort)
             };
@@ -184,7 +181,9 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
 
             let margin = PROGRESS * significant;
             // The caller's source may not bear two passes at once.
-            for trials in moves.chunks(if sample.is_some() && race.pace.stride > 1 { TRIALS } else { 1 }) {
+            let (most, at_once) =
+                if sample.is_some() && race.pace.stride > 1 { (OFFERS, TRIALS) } else { (TRIALS, 1) };
+            for trials in moves[..most.min(moves.len())].chunks(at_once) {
                 if !race.ends[0].beats(&leader, margin) {
                     tried.extend(trials.iter().map(|next| next.places.clone()));
                     race.enter(in_parallel(trials, |next| race.driver.begin(next.mixture.clone())))?;

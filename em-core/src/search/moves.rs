@@ -115,7 +115,12 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         if offers.first().is_some_and(|first| together.len() > first.len()) {
             offers.insert(0, together);
         }
-        offers.iter().take(TRIALS).map(|offer| self.apply(offer)).collect()
+        let is_varied = |&at: &usize| {
+            let repeats =
+                offers[..at].iter().filter(|other| other.len() == 2 && std::ptr::eq(other[1], offers[at][1]));
+            repeats.count() < OFFERS_OF_ONE
+        };
+        (0..offers.len()).filter(is_varied).take(OFFERS).map(|at| self.apply(&offers[at])).collect()
     }
 
     /// The move of `patches` that together keep the number of components.

@@ -2,6 +2,7 @@
 
 use super::race::Pace;
 use super::starts::Seeding::{self, KMeans, RandomRows, Shuffled, Whitened};
+use crate::driver::Ranked;
 use crate::{Em, Family, MixtureComponent, Problem};
 
 // The second sample.
@@ -16,12 +17,14 @@ pub const SURPRISING: f64 = 0.02;
 
 // The budget, in multiply-adds.
 
-/// Starts get so many passes, within this range of work: about a hundredth of a second, or two. The upper
-/// end is not for a model that is overfitted, whose maxima differ by noise.
-const START_PASSES: f64 = 500.0;
-const START_WORK: [f64; 2] = [7e8, 1.4e9];
-/// Tiny data needs no more passes than this. On large data, starts are worth so many passes over all rows.
-const MOST_START_PASSES: f64 = 1500.0;
+/// Starts get so many passes, within this work: more if their result is final, and not a sample's.
+const START_PASSES: [f64; 2] = [1200.0, 500.0];
+const START_WORK: [f64; 2] = [2.5e9, 1.4e9];
+/// They may always take this, about a hundredth of a second. It is all that an overfitted model gets.
+const LEAST_WORK: f64 = 7e8;
+/// Tiny data needs no more passes than this, once two runs agree. On large data, starts are worth so many
+/// passes over all rows.
+const ENOUGH_PASSES: f64 = 1500.0;
 const WHOLE_PASSES: f64 = 8.0;
 /// Moves may take so many passes, within this work: more if their result is final, and not a sample's.
 const MOVE_PASSES: f64 = 500.0;
@@ -86,8 +89,12 @@ pub const SEED_SHARE: f64 = 0.5;
 /// components are each divided afresh with their neighbours, so many in all.
 pub const CROWDED: f64 = 0.15;
 pub const CROWD: usize = 4;
-/// The cheapest mergers and best additions that are paired, and the moves that a round tries.
+/// The cheapest mergers and best additions that are paired.
 pub const PAIRED: usize = 16;
+/// The moves that a round tries, and the most of them that make one addition. They are raced in pairs, for two
+/// threads. Only the first pair is tried on all rows, or after one step.
+pub const OFFERS: usize = 4;
+pub const OFFERS_OF_ONE: usize = 2;
 pub const TRIALS: usize = 2;
 /// A price leaves the other components as they are. They may win back so many significant gains, and
 /// this much for each row of a component.
@@ -97,7 +104,7 @@ pub const PROGRESS: f64 = 0.25;
 /// The steps of a trial would have raised the leader too, by about this share of its latest gain each.
 pub const DRIFT: f64 = 0.5;
 /// The rounds without progress that end the moves, while the budget lasts. Beyond it, one does.
-pub const PATIENCE: f64 = 4.0;
+pub const PATIENCE: f64 = 3.0;
 /// The most rounds, beyond one for each component.
 pub const ROUNDS: usize = 20;
 
@@ -116,7 +123,9 @@ pub struct Policy {
     /// The passes over the sample that starts may take, and that moves may.
     pub start_budget: usize,
     pub move_budget: usize,
-    /// Whether a component has more sums than rows, so that most of what a move gains is noise.
+    /// What starts may take while only one has reached the leader.
+    unconfirmed_budget: usize,
+    /// Whether a component has fewer rows than parameters and columns together, so that most of what a move gains is noise.
     pub is_overfitted: bool,
     pub on_sample: Pace,
     pub on_all_rows: Pace,
@@ -129,14 +138,18 @@ impl Policy {
         let row_work = (k * problem.blank(1).row_cost()) as f64;
         let m_step_work = k * (M_STEP_WORK[0] + sums * (M_STEP_WORK[1] + M_STEP_WORK[2] * d.min(sums / d)));
         let pass_work = rows * row_work + m_step_work as f64;
-        let is_overfitted = summary.rows < k * sums;
-        let all_rows = if subsample.is_collapsed { rows } else { summary.rows as f64 };
-        let starts = START_PASSES
-            .clamp(START_WORK[0] / pass_work, START_WORK[usize::from(!is_overfitted)] / pass_work)
-            .min(MOST_START_PASSES)
-            .max(WHOLE_PASSES * all_rows * row_work / pass_work);
-        let moves = MOVE_PASSES.min(MOVE_WORK[usize::from(!subsample.is_whole())] / pass_work).max(starts);
-        let [start_budget, move_budget] = [starts, moves].map(|passes| (effort * passes) as usize);
+        let is_overfitted = summary.rows < k * (broad.n_parameters() + d);
+        let (all_rows, on) = (
+            if subsample.is_collapsed { rows } else { summary.rows as f64 },
+            usize::from(!subsample.is_whole()),
+        );
+        let most_work = if is_overfitted { LEAST_WORK } else { START_WORK[on] };
+        let most = START_PASSES[on].clamp(LEAST_WORK / pass_work, most_work / pass_work);
+        let [starts, unconfirmed] = [most.min(ENOUGH_PASSES), most]
+            .map(|passes| passes.max(WHOLE_PASSES * all_rows * row_work / pass_work));
+        let moves = MOVE_PASSES.min(MOVE_WORK[on] / pass_work).max(starts);
+        let [start_budget, unconfirmed_budget, move_budget] =
+            [starts, unconfirmed, moves].map(|passes| (effort * passes) as usize);
 
         let tolerance = ((RESOLUTION[0] * rows).min(RESOLUTION[1]) * (k * sums) as f64).max(RESOLUTION[2]);
         let significant = broad.n_parameters() as f64 + CHANCE_MARGIN;
@@ -147,6 +160,7 @@ impl Policy {
             resolution: 2.0 * tolerance,
             start_budget,
             move_budget,
+            unconfirmed_budget,
             is_overfitted,
             on_sample: Pace { tolerance, sprint: SPRINT[0], stride, catch_up: CATCH_UP[0] },
             on_all_rows: Pace {
@@ -155,6 +169,17 @@ impl Policy {
                 stride: STRIDE[1],
                 catch_up: CATCH_UP[1],
             },
+        }
+    }
+
+    /// The passes after which no more starts are made, given the `leader` so far.
+    pub fn budget_for<C>(&self, leader: Option<&Ranked<C>>) -> usize {
+        match leader {
+            Some(leader) if !leader.flaws.is_empty() && !self.is_overfitted => {
+                self.start_budget + self.move_budget
+            }
+            Some(leader) if leader.times == 1 => self.unconfirmed_budget,
+            _ => self.start_budget,
         }
     }
 
