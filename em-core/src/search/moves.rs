@@ -156,7 +156,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
 
     /// One component for the two at `places`.
     fn merge(&self, places: [usize; 2]) -> Option<Patch<Fam::Component>> {
-        let rows = self.neighbours.rows(&places, &self.points.data);
+        let rows = self.neighbours.rows(&places);
         let subset = (!rows.is_empty()).then(|| self.points.data.subset(&rows))?;
         let driver = Driver::on_sample(&self.local, &subset, self.points.thinning);
         let both = self.part(&places)?;
@@ -168,7 +168,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
 
     /// One more component for the rows of those at `places`.
     fn divide(&self, places: &[usize]) -> Option<Patch<Fam::Component>> {
-        let rows = self.neighbours.rows(places, &self.points.data);
+        let rows = self.neighbours.rows(places);
         let parts = places.len() + 1;
         let points = (rows.len() >= 2 * parts).then(|| self.points.subset(&rows))?;
         let seeding = if parts == 2 { self.split } else { Seeding::KMeans };

@@ -10,8 +10,6 @@ use crate::{Cutoff, Dataset, Mixture, MixtureComponent};
 
 /// The least responsibility with which a row counts as a component's.
 const LEAST_SHARE: f64 = 0.02;
-/// Of the rows with less than this, only so many are kept that each stands for this much.
-const THINNED_SHARE: f64 = 0.25;
 
 /// Rows, ascending, with their shares of weight.
 pub(super) type Members = Vec<(usize, f64)>;
@@ -93,23 +91,10 @@ impl Neighbours {
     }
 
     /// The rows of the components at `places` together.
-    pub fn rows(&self, places: &[usize], data: &Dataset) -> Members {
+    pub fn rows(&self, places: &[usize]) -> Members {
         let mut rows: Members = places.iter().flat_map(|&j| &self.members[j]).copied().collect();
         rows.sort_by_key(|row| row.0);
         rows.dedup_by(|next, kept| (next.0 == kept.0).then(|| kept.1 += next.1).is_some());
-        let mut carried = 0.0;
-        rows.retain_mut(|(row, share)| {
-            let own = *share / data.weight(*row);
-            if own >= THINNED_SHARE {
-                return true;
-            }
-            carried += own;
-            let is_kept = carried >= THINNED_SHARE;
-            if is_kept {
-                (*share, carried) = (THINNED_SHARE * data.weight(*row), carried - THINNED_SHARE);
-            }
-            is_kept
-        });
         rows
     }
 }
