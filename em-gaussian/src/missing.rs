@@ -31,7 +31,7 @@ pub fn fill<F: Real>(normal: &Normal, rows: &Block<F>, mut correction: Correctio
     for ((filled, cells), &mean) in
         filled.chunks_exact_mut(rows.n_rows()).zip(rows.columns()).zip(normal.mean.get())
     {
-        simd::map(filled, cells, |_, x| if x.is_nan() { mean } else { x });
+        simd::map(filled, cells, move |_, x| if x.is_nan() { mean } else { x });
     }
     if normal.covariance.is_full() {
         (Routines::get().regress)(normal, rows, &mut filled, correction);
@@ -44,7 +44,7 @@ pub fn fill<F: Real>(normal: &Normal, rows: &Block<F>, mut correction: Correctio
             Correction::None => {}
             Correction::Widths(out) => {
                 let width = F::of(0.5 * (TAU * variance).ln());
-                simd::map(out, cells, |sum, x| if x.is_nan() { sum + width } else { sum });
+                simd::map(out, cells, move |sum, x| if x.is_nan() { sum + width } else { sum });
             }
             Correction::Covariances { weights, sums } => simd::with_scratch(cells.len(), |lost| {
                 simd::map(lost, cells, |_, x| if x.is_nan() { F::one() } else { F::zero() });

@@ -54,13 +54,13 @@ pub fn regress<F: Real>(normal: &Normal, rows: &Block<F>, filled: &mut [F], mut 
             return;
         }
         let mut pulls = Scratch::new(rows.cells().len());
-        vectorized!(simd => pull(simd, normal, rows, &gaps.columns, &mut pulls));
+        vectorized!(simd => pull(simd, normal, &rows.with_cells(filled), &gaps.columns, &mut pulls));
         vectorized!(_ => solve_tiles(normal, gaps, &pulls, filled, &mut correction));
     };
     rows.with_derived(0, || Gaps::of(rows), work);
 }
 
-/// Writes some `columns` of Λ (x − μ), in which a missing cell counts as its mean.
+/// Writes some `columns` of Λ (x − μ), for `rows` whose gaps are filled.
 #[inline(always)]
 fn pull<F: Real, S: Simd>(simd: S, normal: &Normal, rows: &Block<F>, columns: &[usize], out: &mut [f64]) {
     let (n, d, lanes, inverse) =
@@ -72,11 +72,11 @@ fn pull<F: Real, S: Simd>(simd: S, normal: &Normal, rows: &Block<F>, columns: &[
         panel.iter_mut().zip(&inverse[column * d..][..d]).for_each(|(own, &entry)| own[at % PANEL] = entry);
     }
     for_tiles!(n, lanes, 4, |at, N| {
-        for ((centred, cells), mean) in
+        for ((centred, cells), &mean) in
             tile.chunks_exact_mut(N * lanes).zip(rows.columns()).zip(normal.mean())
         {
             for (t, x) in centred.iter_mut().zip(&cells[at..][..N * lanes]) {
-                *t = if x.is_nan() { 0.0 } else { x.wide() - mean };
+                *t = x.wide() - mean;
             }
         }
         for (panel, columns) in panels.chunks_exact(PANEL * d).zip(columns.chunks(PANEL)) {
