@@ -17,14 +17,15 @@ pub const SURPRISING: f64 = 0.02;
 
 // The budget, in multiply-adds.
 
-/// Starts get so many passes, within this work: more if their result is final, and not a sample's.
-const START_PASSES: [f64; 2] = [1200.0, 500.0];
-const START_WORK: [f64; 2] = [2.5e9, 1.4e9];
-/// They may always take this, about a hundredth of a second. It is all that an overfitted model gets.
+/// Starts get so many passes, within this work. They get more while only one run has reached the leader, if
+/// their result is final and not a sample's.
+const START_PASSES: [f64; 2] = [500.0, 1200.0];
+const START_WORK: [f64; 2] = [1.4e9, 2.5e9];
+/// They may always take this work, about a hundredth of a second, within so many passes. It is all that an
+/// overfitted model gets.
 const LEAST_WORK: f64 = 7e8;
-/// Tiny data needs no more passes than this, once two runs agree. On large data, starts are worth so many
-/// passes over all rows.
-const ENOUGH_PASSES: f64 = 1500.0;
+const MOST_PASSES: [f64; 2] = [1500.0, 4000.0];
+/// On large data, starts are worth so many passes over all rows.
 const WHOLE_PASSES: f64 = 8.0;
 /// Moves may take so many passes, within this work: more if their result is final, and not a sample's.
 const MOVE_PASSES: f64 = 500.0;
@@ -139,15 +140,14 @@ impl Policy {
         let m_step_work = k * (M_STEP_WORK[0] + sums * (M_STEP_WORK[1] + M_STEP_WORK[2] * d.min(sums / d)));
         let pass_work = rows * row_work + m_step_work as f64;
         let is_overfitted = summary.rows < k * (broad.n_parameters() + d);
-        let (all_rows, on) = (
-            if subsample.is_collapsed { rows } else { summary.rows as f64 },
-            usize::from(!subsample.is_whole()),
-        );
-        let most_work = if is_overfitted { LEAST_WORK } else { START_WORK[on] };
-        let most = START_PASSES[on].clamp(LEAST_WORK / pass_work, most_work / pass_work);
-        let [starts, unconfirmed] = [most.min(ENOUGH_PASSES), most]
-            .map(|passes| passes.max(WHOLE_PASSES * all_rows * row_work / pass_work));
-        let moves = MOVE_PASSES.min(MOVE_WORK[on] / pass_work).max(starts);
+        let all_rows = if subsample.is_collapsed { rows } else { summary.rows as f64 };
+        let [starts, unconfirmed] = [0, usize::from(subsample.is_whole())].map(|at| {
+            let most_work = if is_overfitted { LEAST_WORK } else { START_WORK[at] };
+            let passes =
+                START_PASSES[at].clamp(LEAST_WORK / pass_work, most_work / pass_work).min(MOST_PASSES[at]);
+            passes.max(WHOLE_PASSES * all_rows * row_work / pass_work)
+        });
+        let moves = MOVE_PASSES.min(MOVE_WORK[usize::from(!subsample.is_whole())] / pass_work).max(starts);
         let [start_budget, unconfirmed_budget, move_budget] =
             [starts, unconfirmed, moves].map(|passes| (effort * passes) as usize);
 
