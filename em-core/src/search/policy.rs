@@ -30,6 +30,9 @@ const WHOLE_PASSES: f64 = 8.0;
 /// Moves may take so many passes, within this work: more if their result is final, and not a sample's.
 const MOVE_PASSES: f64 = 500.0;
 const MOVE_WORK: [f64; 2] = [1e10, 3e9];
+/// Latent classes have more maxima than measurements, and tables make their passes cheaper than this count. They
+/// get so many times the budget.
+const DISCRETE: f64 = 2.5;
 /// An M-step runs far below the speed of the kernels. It costs a component this, and each of its sums
 /// this, plus this for each column of a matrix.
 const M_STEP_WORK: [usize; 3] = [30_000, 400, 4];
@@ -139,7 +142,8 @@ impl Policy {
         let row_work = (k * problem.blank(1).row_cost()) as f64;
         let m_step_work = k * (M_STEP_WORK[0] + sums * (M_STEP_WORK[1] + M_STEP_WORK[2] * d.min(sums / d)));
         let pass_work = rows * row_work + m_step_work as f64;
-        let is_overfitted = summary.rows < k * (broad.n_parameters() + d);
+        let is_discrete = problem.em.family.n_outcomes(broad).is_finite();
+        let is_overfitted = !is_discrete && summary.rows < k * (broad.n_parameters() + d);
         let all_rows = if subsample.is_collapsed { rows } else { summary.rows as f64 };
         let [starts, unconfirmed] = [0, usize::from(subsample.is_whole())].map(|at| {
             let most_work = if is_overfitted { LEAST_WORK } else { START_WORK[at] };
@@ -148,8 +152,8 @@ impl Policy {
             passes.max(WHOLE_PASSES * all_rows * row_work / pass_work)
         });
         let moves = MOVE_PASSES.min(MOVE_WORK[usize::from(!subsample.is_whole())] / pass_work).max(starts);
-        let [start_budget, unconfirmed_budget, move_budget] =
-            [starts, unconfirmed, moves].map(|passes| (effort * passes) as usize);
+        let [start_budget, unconfirmed_budget, move_budget] = [starts, unconfirmed, moves]
+            .map(|passes| (effort * if is_discrete { DISCRETE } else { 1.0 } * passes) as usize);
 
         let tolerance = ((RESOLUTION[0] * rows).min(RESOLUTION[1]) * (k * sums) as f64).max(RESOLUTION[2]);
         let significant = broad.n_parameters() as f64 + CHANCE_MARGIN;
