@@ -63,16 +63,31 @@ pub fn invert_lower(lower: &DMatrix<f64>) -> DMatrix<f64> {
 /// The eigenvectors of a symmetric matrix as columns, and its eigenvalues, largest first.
 pub fn principal_axes(matrix: DMatrix<f64>) -> Option<(DMatrix<f64>, DMatrix<f64>)> {
     let (d, scale) = (matrix.nrows(), matrix.amax().max(f64::MIN_POSITIVE));
-    let (mut matrix, mut axes) = (matrix / scale, DMatrix::identity(d, d));
+    let mut matrix = matrix / scale;
     matrix.fill_upper_triangle_with_lower_triangle();
-    let values = vectorized!(_ => {
-        let (diagonal, beside) = tridiagonalize(matrix.as_mut_slice(), axes.as_mut_slice(), d);
-        diagonalize(diagonal, beside, axes.as_mut_slice())
+
+    // A column that correlates with no other, as a pixel that is always blank, is an axis already.
+    let roots = matrix.map_diagonal(|entry| (f64::EPSILON * entry.abs()).sqrt());
+    let is_alone = |&j: &usize| (0..d).all(|i| i == j || matrix[(i, j)].abs() <= roots[i] * roots[j]);
+    let (alone, linked): (Vec<usize>, Vec<usize>) = (0..d).partition(is_alone);
+    let m = linked.len();
+    let mut part = DMatrix::from_fn(m, m, |i, j| matrix[(linked[i], linked[j])]);
+    let mut own_axes = DMatrix::identity(m, m);
+    let mut values = vectorized!(_ => {
+        let (diagonal, beside) = tridiagonalize(part.as_mut_slice(), own_axes.as_mut_slice(), m);
+        diagonalize(diagonal, beside, own_axes.as_mut_slice())
     })?;
-    let mut order: Vec<usize> = (0..d).collect();
+    values.extend(alone.iter().map(|&j| matrix[(j, j)]));
+
+    let (mut order, mut axes) = (Vec::from_iter(0..d), DMatrix::zeros(d, d));
     order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
-    let axes = Vec::from_iter(order.iter().map(|&j| &axes.as_slice()[j * d..][..d])).concat();
-    Some((DMatrix::from_vec(d, d, axes), DMatrix::from_fn(d, 1, |i, _| scale * values[order[i]])))
+    for (mut axis, &j) in axes.column_iter_mut().zip(&order) {
+        match j.checked_sub(m) {
+            Some(at) => axis[alone[at]] = 1.0,
+            None => linked.iter().zip(&own_axes.column(j)).for_each(|(&i, &entry)| axis[i] = entry),
+        }
+    }
+    Some((axes, DMatrix::from_fn(d, 1, |i, _| scale * values[order[i]])))
 }
 
 /// Householder's reflections I − v vᵀ, which `axes` collects. Returns the diagonal and the entries beside it.
@@ -173,7 +188,9 @@ mod tests {
 
         #[test]
         fn axes_rebuild_a_matrix_of_any_rank_and_scale(d in 1..40_usize, rank in 0..50_usize, power in -100..100, seed: u64) {
-            let matrix = gram(d, rank, 10_f64.powi(power), seed);
+            let mut matrix = gram(d, rank, 10_f64.powi(power), seed);
+            // Every fifth column stands alone.
+            matrix = matrix.map_with_location(|i, j, entry| if i != j && (i * j) % 5 == 0 { 0.0 } else { entry });
             let (axes, values) = principal_axes(matrix.clone()).unwrap();
             prop_assert!(values.iter().is_sorted_by(|a, b| a >= b) && (axes.transpose() * &axes).is_identity(1e-12));
             let rebuilt = &axes * DMatrix::from_diagonal(&values.column(0)) * axes.transpose();

@@ -11,7 +11,7 @@ use super::starts::{Points, Seeding};
 use crate::driver::{Driver, Goal, Ranked};
 use crate::erased::{best, in_parallel};
 use crate::random::{stream, subseed};
-use crate::{Family, Mixture, MixtureComponent, Problem};
+use crate::{Family, Flaw, Mixture, MixtureComponent, Problem};
 
 /// Other components, one fewer or one more, for the rows of those at some places.
 #[derive(Clone)]
@@ -98,9 +98,12 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
 
     /// The most promising moves, best first, but for those at places that have been `tried`.
     pub fn moves(&self, significant: f64, tried: &[Vec<usize>]) -> Vec<Move<Fam::Component>> {
+        let additions = self.additions();
+        if additions.is_empty() {
+            return Vec::new();
+        }
         let mergers = in_parallel(self.neighbours.pairs(self.points), |pair| self.merge(pair));
         let mergers = best(mergers.into_iter().flatten(), PAIRED, |patch| patch.gain);
-        let additions = self.additions();
 
         let mut offers = Vec::new();
         for merger in &mergers {
@@ -170,7 +173,11 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
     fn divide(&self, places: &[usize]) -> Option<Patch<Fam::Component>> {
         let rows = self.neighbours.rows(places);
         let parts = places.len() + 1;
-        let points = (rows.len() >= 2 * parts).then(|| self.points.subset(&rows))?;
+        // If parts of equal size would be handfuls, any division has one.
+        let each = rows.iter().map(|row| row.1).sum::<f64>() / self.points.thinning / parts as f64;
+        let flaw = self.local.em.family.flaw(&self.mixture.components[places[0]], each);
+        let points =
+            (rows.len() >= 2 * parts && flaw != Some(Flaw::Handful)).then(|| self.points.subset(&rows))?;
         let seeding = if parts == 2 { self.split } else { Seeding::KMeans };
         let groups = points.partition(seeding, parts, &mut stream(self.seed, places[0] as u64));
         let driver = Driver::on_sample(&self.local, &points.data, points.thinning);
