@@ -11,7 +11,7 @@ use crate::{Family, Mixture, MixtureComponent, Problem};
 /// With p parameters, the maximised log-likelihood varies by about √(p/2) between samples. The default
 /// tolerance is this for each row and parameter, since a pass costs as much, but at least this, and at
 /// most this share of √p.
-const TOLERANCE: [f64; 3] = [3e-9, 1e-5, 0.03];
+const TOLERANCE: [f64; 3] = [1e-8, 1e-5, 0.03];
 
 /// Iterations in a row that must promise little. One is not enough: just after a long step, fast
 /// directions hide slow ones.
