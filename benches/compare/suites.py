@@ -1,6 +1,5 @@
 """Times em beside its peers, on the same data with the same threads, and prints Markdown tables."""
 
-import argparse
 import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,29 +9,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import tools
-from tools import fastest, ours
+from real import REAL, RealData
+from tables import SHAPE, header, line, ms, run_suites, times
+from threadpoolctl import threadpool_limits
+from timing import SHORT, fastest, ours, output, saved
 from workloads import HEADLINE, OTHER_SHAPES, PEERS, ROOT, Array, Workload
 
-SHAPE = "Family | n | d | k | gap"
 NAMES = {"scikit_learn": "scikit-learn", "armadillo": "Armadillo", "numpy": "NumPy", "stepmix": "StepMix"}
-
-
-def line(*cells: object) -> None:
-    print("|", " | ".join(str(cell) for cell in cells), "|", flush=True)
-
-
-def header(*titles: str) -> None:
-    print()
-    line(*titles)
-    line(*["---"] * (" | ".join(titles).count("|") + 1))
-
-
-def ms(seconds: float) -> str:
-    return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
-
-
-def times(ratio: float) -> str:
-    return f"{ratio:.1f}×" if ratio >= 3 else f"{ratio:.2f}×"
 
 
 def dense_floor(load: Workload, rate: float) -> float | None:
@@ -96,7 +79,7 @@ def families() -> None:
 
 
 def scaling() -> None:
-    """em against itself: f32, one thread, ten times the rows, missing cells."""
+    """em against itself: f32, one thread, ten times the rows."""
     header(SHAPE, "f64 over f32", "One thread over two", "Ten times the rows")
     for family, n, d, k, gap in (HEADLINE[index] for index in (1, 2, 6, 9)):
         load = Workload(family, n, d, k, gap)
@@ -104,15 +87,21 @@ def scaling() -> None:
         narrow, alone = tools.em(load, threads=2, f32=True).seconds, tools.em(load, threads=1).seconds
         longer = tools.em(Workload(family, 10 * n, d, k, gap), threads=2).seconds
         line(load, times(base / narrow), times(alone / base), times(longer / base))
-    complete, gapped = (tools.em(Workload("full", 200_000, 8, 5, 3, missing)).seconds for missing in (0, 0.1))
-    print(f"\nWith 10% of cells missing at d=8, a full iteration takes {times(gapped / complete)} the time.")
+
+
+def gaps() -> None:
+    """A full-covariance iteration with a fifth of the cells missing at random, beside a complete one."""
+    header(SHAPE, "Complete", "With gaps", "Ratio")
+    for n, d in ((100_000, 10), (50_000, 20), (30_000, 36), (20_000, 64), (10_000, 100)):
+        complete, gapped = (tools.em(Workload("full", n, d, 5, 3, missing)).seconds for missing in (0, 0.2))
+        line(Workload("full", n, d, 5), ms(complete), ms(gapped), times(gapped / complete))
 
 
 def vectors() -> None:
     """On an x86 processor with AVX-512, the speed of AVX2 as a share of it. Elsewhere that means nothing."""
     header(SHAPE, "AVX2", "AVX-512", "Share")
     for load in (Workload(*shape) for shape in HEADLINE):
-        own = ours("instruction_sets", load.rows, load.model(), threads=1, count=tools.SHORT)
+        own = ours("instruction_sets", load.rows, load.model(), threads=1, count=SHORT)
         line(load, ms(own["next"]), ms(own["widest"]), f"{own['widest'] / own['next']:.0%}")
 
 
@@ -135,9 +124,37 @@ def operation_ratios(load: Workload) -> list[float]:
     return [fastest(work) / own[name] for name, work in theirs.items()]
 
 
+def on_best_threads(work: Callable[[], object]) -> float:
+    """Seconds on one thread or on all, whichever is quicker."""
+    with threadpool_limits(1):
+        alone = fastest(work)
+    return min(alone, fastest(work))
+
+
+def real() -> None:
+    """The default fit of real data beside scikit-learn's default, and their scores on unseen rows."""
+    header("Data | Family | n | d | k", "em", "scikit-learn", "Ratio", "Score: em", "scikit-learn")
+    ratios = []
+    for data in REAL:
+        load = Workload(data.family, *data.seen.shape, data.k)
+        seconds, theirs, *scores = np.median([real_fits(data, load, seed) for seed in range(3)], axis=0)
+        ratios.append(theirs / seconds)
+        shape = data.name, load.family, f"{load.n:,}", load.d, load.k
+        line(*shape, ms(seconds), ms(theirs), times(ratios[-1]), *(f"{score:,.2f}" for score in scores))
+    print(f"\nGeometric mean {times(geometric_mean(ratios))}, least {times(min(ratios))}.")
+
+
+def real_fits(data: RealData, load: Workload, seed: int) -> list[float]:
+    """Our seconds and theirs, then our score and theirs."""
+    model = tools.scikit_learn_model(load).set_params(random_state=seed)
+    theirs = on_best_threads(lambda: model.fit(data.seen))
+    own = ours("first_fit", data.seen, load.model(), seed=seed, unseen=str(saved(data.unseen, "unseen.npy")))
+    return [own["seconds"], theirs, own["score"], model.score(data.unseen)]
+
+
 def default_fit(name: object, load: Workload, rows: Array) -> None:
     model = tools.scikit_learn_model(load)
-    theirs = fastest(lambda: model.fit(rows))
+    theirs = on_best_threads(lambda: model.fit(rows))
     reached = model.score(rows) * len(rows)
     # Where both find one maximum, their sums differ by rounding.
     own = ours("fit", rows, load.model(), target=reached - 1e-10 * abs(reached))
@@ -180,7 +197,7 @@ def mclust() -> None:
     for task in ("sweep", "bootstrap"):
         for name, (frame, k) in sets.items():
             frame.to_csv(PEERS / "rows.csv", index=False)
-            words = tools.output(
+            words = output(
                 PEERS / "conda/bin/Rscript",
                 Path(__file__).with_name("mclust.R"),
                 task,
@@ -216,27 +233,9 @@ def table_line(name: str, frame: pd.DataFrame) -> None:
     )
 
 
-def main() -> None:
-    suites = {
-        suite.__name__: suite
-        for suite in (headline, shapes, families, scaling, vectors, operations, fits, mclust, table)
-    }
-    listing = "\n".join(f"  {name:12}{suite.__doc__}" for name, suite in suites.items())
-    parser = argparse.ArgumentParser(
-        description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: headline")
-    parser.add_argument(
-        "--fit", nargs="+", default=[], metavar="CSV:K", help="compare default fits on these files"
-    )
-    options = parser.parse_args()
-    if unknown := set(options.suites) - set(suites):
-        parser.error(f"no such suite: {', '.join(sorted(unknown))}")
-    for name in options.suites or ([] if options.fit else ["headline"]):
-        suites[name]()
-    if options.fit:
-        own_files(options.fit)
-
-
 if __name__ == "__main__":
-    main()
+    run_suites(
+        __doc__,
+        [headline, shapes, families, scaling, gaps, vectors, operations, real, fits, mclust, table],
+        own_files,
+    )

@@ -1,22 +1,15 @@
-"""One function for each tool's time of an EM iteration, and the call to our own side."""
+"""One function for each tool's time of an EM iteration."""
 
-import json
-import os
-import subprocess
-import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.mixture import GaussianMixture
 from stepmix.stepmix import StepMix
-from workloads import PEERS, ROOT, Array, Workload, logistic
-
-# Every tool takes this many steps from the start before the likelihoods are compared.
-SHORT = 2
+from timing import SHORT, fastest, ours, output, per_step
+from workloads import PEERS, Workload, logistic
 
 warnings.simplefilter("ignore")
 
@@ -26,44 +19,6 @@ class Timing:
     seconds: float
     # After SHORT steps, for a tool that takes our start.
     log_likelihood: float | None = None
-
-
-def fastest(work: Callable[[], object]) -> float:
-    """The shortest of at least two runs, unless they are long, and of as many as fit in half a second."""
-    times: list[float] = []
-    while sum(times) < (0.5 if len(times) >= 2 else 2):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def per_step(seconds_for: Callable[[int], float]) -> float:
-    """The difference between a long and a short run, which leaves out the set-up."""
-    short = seconds_for(SHORT)
-    extra = 4 if short > 0.3 else 20
-    return (seconds_for(SHORT + extra) - short) / extra
-
-
-def output(*words: object, text: str = "", threads: int = 0) -> str:
-    environment = os.environ | ({"RAYON_NUM_THREADS": str(threads)} if threads else {})
-    command = [str(word) for word in words]
-    return subprocess.run(
-        command, input=text, stdout=subprocess.PIPE, text=True, check=True, env=environment
-    ).stdout
-
-
-def ours(
-    task: str, data: Array | Path, model: dict[str, Any], threads: int = 0, **job: Any
-) -> dict[str, float]:
-    if not isinstance(data, Path):
-        np.save(PEERS / "rows.npy", data)
-        data = PEERS / "rows.npy"
-    text = json.dumps({"task": task, "data": str(data), "model": model, **job})
-    result: dict[str, float] = json.loads(
-        output(ROOT / "target/release/em-benches", text=text, threads=threads)
-    )
-    return result
 
 
 def em(load: Workload, **options: Any) -> Timing:

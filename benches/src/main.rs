@@ -30,6 +30,10 @@ struct Job {
     /// The steps after which to report the log-likelihood, or the bootstrap's replicates.
     #[serde(default)]
     count: usize,
+    #[serde(default)]
+    seed: u64,
+    /// A table of rows that a first fit is scored on.
+    unseen: Option<PathBuf>,
     /// A log-likelihood; the time at which a fit passes it is reported.
     target: Option<f64>,
 }
@@ -41,6 +45,7 @@ enum Task {
     InstructionSets,
     Exponential,
     Fit,
+    FirstFit,
     Operations,
     Sweep,
     Bootstrap,
@@ -70,6 +75,7 @@ fn run<F: Real>(job: &Job, rows: Rows<F>) -> Result<Value> {
     let (mixture, em) = (&model.mixture, Em::new(model.spec.family()?, model.mixture.k()));
     Ok(match job.task {
         Task::Iteration => iteration(em.start(Start::Model(mixture.clone())), rows, job.count)?,
+        Task::FirstFit => first_fit(&em.seed(job.seed), rows, job)?,
         Task::InstructionSets => {
             // A level is forced on one thread, so the caller must allow only one.
             let (em, mut each) = (em.start(Start::Model(mixture.clone())), Vec::new());
@@ -148,6 +154,18 @@ fn iteration<Fam: Family, F: Real>(em: Em<Fam>, rows: Rows<F>, steps: usize) -> 
     let run = |steps| fastest(|| em.clone().steps(steps).fit_source(&data));
     let ((short, fit), (long, _)) = (run(steps)?, run(steps + 20)?);
     Ok(json!({ "seconds": (long - short) / 20.0, "log_likelihood": fit.report.score.log_likelihood }))
+}
+
+/// The default fit as a new process makes it, and the mean log-density of any unseen rows.
+fn first_fit<F: Real>(em: &Em<AnyFamily>, rows: Rows<F>, job: &Job) -> Result<Value> {
+    let began = Instant::now();
+    let mixture = em.fit(rows)?.mixture;
+    let mut result = json!({ "seconds": began.elapsed().as_secs_f64() });
+    if let Some((cells, d)) = job.unseen.as_deref().map(read).transpose()? {
+        result["score"] =
+            (mixture.log_likelihood(Rows::row_major(&cells, d))? / (cells.len() / d) as f64).into();
+    }
+    Ok(result)
 }
 
 /// The default fit, and when it passed `target`.

@@ -19,7 +19,7 @@ type Fitted = (Model, String, Vec<u8>);
 
 /// The part of an online state that is not in the model.
 fn running(state: &OnlineState<AnyComponent>) -> Vec<u8> {
-    postcard::to_stdvec(&(&state.summary, &state.statistics)).expect("sums and counts can be written")
+    postcard::to_vec(&(&state.summary, &state.statistics)).expect("sums and counts can be written")
 }
 
 /// Calls `show`, if there is one, with each stage, its count and the objective.

@@ -90,7 +90,7 @@ fn merge<T: Answer>(total: Option<T>, next: Option<T>) -> Option<T> {
     total.into_iter().chain(next).reduce(T::and)
 }
 
-fn garbled(error: postcard::Error) -> Error {
+fn garbled(error: impl std::fmt::Display) -> Error {
     Error::Source(format!("{error}; install one version of em_mixtures on every machine").into())
 }
 
@@ -105,7 +105,7 @@ pub struct Remote<'s, 'a> {
 
 impl Remote<'_, '_> {
     fn put<T: Answer>(&self, question: Question) -> Result<T> {
-        let (ask, question) = (self.ask, postcard::to_stdvec(&question).map_err(garbled)?);
+        let (ask, question) = (self.ask, postcard::to_vec(&question).map_err(garbled)?);
         let replies: Vec<PyBackedBytes> =
             self.caller.ask(move |py| ask.call1(py, (question,))?.extract(py))?;
         let read = |reply: &[u8]| Ok(postcard::from_bytes::<Reply<T>>(reply).map_err(garbled)??);
@@ -194,5 +194,5 @@ fn reply<T: Answer>(
             total = next.map(|next| merge(so_far, Some(next))).map_err(|error| Refusal::new(error, schema));
         }
     }
-    postcard::to_stdvec(&total).map_err(refusal)
+    postcard::to_vec(&total).map_err(refusal)
 }

@@ -31,9 +31,11 @@ fn parquet(compression: Compression) -> Vec<u8> {
             match i {
                 0 => column.typed::<DoubleType>().write_batch(&[1.5, -2.0], Some(&[1, 0, 1]), None),
                 1 => column.typed::<Int64Type>().write_batch(&[7, 8, i64::MAX], None, None),
-                2 => {
-                    column.typed::<ByteArrayType>().write_batch(&["ok", "b", "OK"].map(Into::into), None, None)
-                }
+                2 => column.typed::<ByteArrayType>().write_batch(
+                    &["ok", "b", "OK"].map(Into::into),
+                    None,
+                    None,
+                ),
                 _ => column.typed::<Int32Type>().write_batch(&[0, 1, 2], None, None),
             }
             .unwrap();
