@@ -54,7 +54,10 @@ struct Distinct {
 
 impl Distinct {
     fn merge(self, next: Self) -> Self {
-        Self { rows: self.rows.zip(next.rows).and_then(|(own, more)| own.merge_distinct(more, self.most)), ..self }
+        Self {
+            rows: self.rows.zip(next.rows).and_then(|(own, more)| own.merge_distinct(more, self.most)),
+            ..self
+        }
     }
 }
 
