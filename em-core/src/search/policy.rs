@@ -129,7 +129,8 @@ pub struct Policy {
     pub move_budget: usize,
     /// What starts may take while only one has reached the leader.
     unconfirmed_budget: usize,
-    /// Whether a component has fewer rows than parameters and columns together, so that most of what a move gains is noise.
+    /// Whether a component has fewer rows than parameters and columns together, so that most of what a move
+    /// gains is noise.
     pub is_overfitted: bool,
     pub on_sample: Pace,
     pub on_all_rows: Pace,
