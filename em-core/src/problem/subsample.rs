@@ -13,9 +13,10 @@ const ROWS_PER_COMPONENT: [usize; 2] = [128, 1024];
 /// A sample repays its passes on all rows only if it leaves out this many rows for each that it takes.
 const LEAST_THINNING: f64 = 4.0;
 
-/// Repeated rows are collapsed if that leaves a quarter or less of at least so many rows, and at most so many
-/// rows and cells. Finding that there are more then takes under a millisecond.
+/// Rows are collapsed if there are at least so many, which repeat so many times on average, and if that leaves at
+/// most so many rows and cells. Finding that there are more then takes under a millisecond.
 const LEAST_COLLAPSED: usize = 2048;
+const LEAST_REPEATS: usize = 4;
 const MOST_DISTINCT: [usize; 2] = [1 << 13, 1 << 16];
 
 /// Some of the rows, weighted to stand for all.
@@ -70,7 +71,8 @@ pub(crate) fn summarize_and_sample<Fam: Family>(
     let unit = summary.unit();
 
     let draw = |rate, seed| Draw { rate, seed, surprising: None }.take_from(data, unit);
-    let most = (summary.rows / 4).min(MOST_DISTINCT[0]).min(MOST_DISTINCT[1] / summary.columns.len());
+    let most =
+        (summary.rows / LEAST_REPEATS).min(MOST_DISTINCT[0]).min(MOST_DISTINCT[1] / summary.columns.len());
     let distinct = if summary.rows >= LEAST_COLLAPSED { data.distinct(most)? } else { None };
     let is_collapsed = distinct.is_some();
     let rate =

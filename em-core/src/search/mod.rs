@@ -161,12 +161,12 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
                 break;
             };
             // A move that seemed to mend a flaw may have brought it back by now.
-            match &best {
-                Some(best) if !leader.beats(best, 0.0) && !leader.flaws.is_empty() => {
-                    failures = f64::max(failures, 1.0)
-                }
-                _ if failures > 0.0 => {}
-                _ => tried.clear(),
+            let has_relapsed =
+                !leader.flaws.is_empty() && best.as_ref().is_some_and(|best| !leader.beats(best, 0.0));
+            if has_relapsed {
+                failures = f64::max(failures, 1.0);
+            } else if failures == 0.0 {
+                tried.clear();
             }
             if failures >= self.patience(race, budget) {
                 break;
@@ -195,8 +195,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
             } else {
                 leader.run.latest_gain() * race.pace.stride as f64 * DRIFT
             };
-            let has_gained = race.ends[0].beats(&leader, margin + drift)
-                && best.as_ref().is_none_or(|best| leader.beats(best, 0.0) || leader.flaws.is_empty());
+            let has_gained = !has_relapsed && race.ends[0].beats(&leader, margin + drift);
             failures = if has_gained { 0.0 } else { failures + 1.0 };
             best = best.into_iter().chain([leader]).min_by(Ranked::order);
             if failures >= self.patience(race, budget) || (sample.is_some() && !self.show(race)) {
