@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import tools
 from real import REAL, RealData
+from scalar import more_families
 from tables import SHAPE, header, line, ms, run_suites, times
 from threadpoolctl import threadpool_limits
 from timing import SHORT, fastest, ours, output, saved
@@ -236,6 +237,6 @@ def table_line(name: str, frame: pd.DataFrame) -> None:
 if __name__ == "__main__":
     run_suites(
         __doc__,
-        [headline, shapes, families, scaling, gaps, vectors, operations, real, fits, mclust, table],
+        [headline, shapes, families, more_families, scaling, gaps, vectors, operations, real, fits, mclust, table],
         own_files,
     )

@@ -3,8 +3,8 @@
 use em_core::kernel::Kernel;
 use em_core::random::Random;
 use em_core::{
-    Block, ColumnSummary, Degenerate, Error, Family, LevelTable, Marginal, MixtureComponent, Notice,
-    Overview, Parameter, Real, Result, Sample, Summary, Tally, missing_columns,
+    Block, ColumnSummary, Degenerate, Distribution, Error, Family, LevelTable, Marginal, MixtureComponent,
+    Notice, Overview, Parameter, Real, Result, Sample, Summary, Support, Tally, missing_columns,
 };
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -141,15 +141,29 @@ impl Marginal for Bits {
         Self::new(columns.iter().map(|&column| self.p[column]).collect())
     }
 
-    fn conditional(&self, row: &[f64]) -> Result<Self> {
-        self.marginal(&missing_columns(row))
-    }
-
     fn impute(components: &[(f64, &Self)], row: &mut [f64]) {
         for column in missing_columns(row) {
             row[column] =
                 components.iter().map(|(weight, bits)| weight * bits.p[column]).sum::<f64>().round();
         }
+    }
+}
+
+impl Distribution for Bits {
+    fn support_of(&self, _column: usize) -> Support {
+        Support::Counts
+    }
+
+    fn mean_of(&self, column: usize) -> f64 {
+        self.p[column]
+    }
+
+    fn variance_of(&self, column: usize) -> f64 {
+        self.p[column] * (1.0 - self.p[column])
+    }
+
+    fn cdf_of(&self, column: usize, x: f64) -> f64 {
+        if x < 1.0 { 1.0 - self.p[column] } else { 1.0 }
     }
 }
 

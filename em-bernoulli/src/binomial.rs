@@ -3,11 +3,12 @@
 use em_core::random::Random;
 use em_core::simd::{map, weighted_sum, with_scratch};
 use em_core::{
-    BLOCK_ROWS, Block, ColumnSummary, Degenerate, Error, Family, Marginal, MixtureComponent, Parameter, Real,
-    Result, Sample, Summary, Tally, missing_columns,
+    BLOCK_ROWS, Block, ColumnSummary, Degenerate, Distribution, Error, Family, Marginal, MixtureComponent,
+    Parameter, Real, Result, Sample, Summary, Support, Tally, missing_columns,
 };
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+use statrs::distribution::DiscreteCDF;
 use statrs::function::factorial::ln_binomial;
 
 use crate::PRIOR_COUNT;
@@ -15,11 +16,39 @@ use crate::PRIOR_COUNT;
 /// How many trials a row's counts are out of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Trials {
     /// The same number for every row.
     Fixed(u64),
     /// The number in the row's last column, which is not modelled. It may be missing where all counts are.
     LastColumn,
+    /// A number for each count: a row has its counts, and then the trials of each.
+    ColumnEach,
+}
+
+impl Trials {
+    /// The number of counts in a row of so many cells.
+    fn n_counts(self, cells: usize) -> usize {
+        match self {
+            Self::Fixed(_) => cells,
+            Self::LastColumn => cells - 1,
+            Self::ColumnEach => cells / 2,
+        }
+    }
+
+    /// The column with the trials of one of `d` counts, or else their fixed number.
+    fn column_of(self, count: usize, d: usize) -> Result<usize, f64> {
+        match self {
+            Self::Fixed(n) => Err(n as f64),
+            Self::LastColumn => Ok(d),
+            Self::ColumnEach => Ok(d + count),
+        }
+    }
+
+    /// The trials of one count in a whole `row`.
+    fn in_row(self, row: &[f64], count: usize) -> f64 {
+        self.column_of(count, self.n_counts(row.len())).map_or_else(|n| n, |column| row[column])
+    }
 }
 
 /// The family of [`Successes`]. The crate's front page has an example.
@@ -93,19 +122,18 @@ impl Successes {
         self.trials
     }
 
-    fn trials_at<F: Real>(&self, rows: &Block<F>, row: usize) -> f64 {
-        match self.trials {
-            Trials::Fixed(n) => n as f64,
-            Trials::LastColumn => rows.column(self.p.len())[row].wide(),
-        }
+    fn trials_at<F: Real>(&self, rows: &Block<F>, row: usize, column: usize) -> f64 {
+        self.trials
+            .column_of(column, self.p.len())
+            .map_or_else(|n| n, |trials| rows.column(trials)[row].wide())
     }
 
     /// Lends `work` the failures n − x of one column.
     fn with_failures<F: Real, T>(&self, rows: &Block<F>, column: usize, work: impl FnOnce(&[F]) -> T) -> T {
         with_scratch(rows.n_rows(), |failures| {
-            match self.trials {
-                Trials::Fixed(n) => failures.fill(F::of(n as f64)),
-                Trials::LastColumn => failures.copy_from_slice(rows.column(self.p.len())),
+            match self.trials.column_of(column, self.p.len()) {
+                Ok(trials) => failures.copy_from_slice(rows.column(trials)),
+                Err(n) => failures.fill(F::of(n)),
             }
             map(failures, rows.column(column), |n, x| n - x);
             work(failures)
@@ -124,7 +152,7 @@ impl Successes {
     fn fixed_trials(&self) -> Result<u64> {
         match self.trials {
             Trials::Fixed(n) => Ok(n),
-            Trials::LastColumn => Err(Error::unsupported(
+            _ => Err(Error::unsupported(
                 "the model has no number of trials of its own",
                 "give it a fixed number",
             )),
@@ -138,7 +166,8 @@ impl MixtureComponent for Successes {
     }
 
     fn n_columns(&self) -> usize {
-        self.p.len() + usize::from(self.trials == Trials::LastColumn)
+        let d = self.p.len();
+        self.trials.column_of(d.saturating_sub(1), d).map_or(d, |last| last + 1)
     }
 
     fn given_columns(&self) -> Vec<usize> {
@@ -154,13 +183,17 @@ impl MixtureComponent for Successes {
     }
 
     fn check<F: Real>(&self, rows: &Block<F>) -> Result<()> {
-        let lacks_trials = |&row: &usize| {
-            self.trials_at(rows, row).is_nan() && rows.columns().any(|column| !column[row].is_nan())
-        };
-        if let Some(row) = (0..rows.n_rows()).filter(|_| rows.has_missing()).find(lacks_trials) {
-            return Err(rows.refuse(row, self.p.len(), "a number of trials"));
+        for column in (0..self.p.len()).filter(|_| rows.has_missing()) {
+            let lacks_trials = |&row: &usize| {
+                self.trials_at(rows, row, column).is_nan() && !rows.column(column)[row].is_nan()
+            };
+            if let (Some(row), Ok(trials)) =
+                ((0..rows.n_rows()).find(lacks_trials), self.trials.column_of(column, self.p.len()))
+            {
+                return Err(rows.refuse(row, trials, "a number of trials"));
+            }
         }
-        rows.require("a whole number of at least 0", |x| (0.0..9e15).contains(&x) & (x == x.floor()))?;
+        Support::Counts.check(rows)?;
         for column in 0..self.p.len() {
             if let Some(row) =
                 self.with_failures(rows, column, |failures| failures.iter().position(|&x| x < F::zero()))
@@ -175,15 +208,18 @@ impl MixtureComponent for Successes {
     fn log_density<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
         let coefficients = || {
             let mut totals = [0.0; BLOCK_ROWS];
-            for column in rows.columns().take(self.p.len()) {
-                for (row, x) in column.iter().enumerate().filter(|(_, x)| !x.is_nan()) {
-                    totals[row] += ln_binomial(self.trials_at(rows, row) as u64, x.wide() as u64);
+            for column in 0..self.p.len() {
+                for (row, x) in rows.column(column).iter().enumerate().filter(|(_, x)| !x.is_nan()) {
+                    totals[row] += ln_binomial(self.trials_at(rows, row, column) as u64, x.wide() as u64);
                 }
             }
             LogCoefficients(totals)
         };
-        let mut totals =
-            rows.with_derived(self.fixed_trials().unwrap_or(0), coefficients, |coefficients| coefficients.0);
+        let mut totals = rows.with_derived(
+            self.fixed_trials().unwrap_or(!(self.p.len() as u64)),
+            coefficients,
+            |coefficients| coefficients.0,
+        );
         for (column, &p) in self.p.iter().enumerate() {
             let mut add = |counts: &[F], logarithm: f64| {
                 map(
@@ -237,30 +273,67 @@ impl Sample for Successes {
 }
 
 impl Marginal for Successes {
-    /// With trials in the last column, that column must be kept.
+    /// Any columns of trials must be kept with their counts.
     fn marginal(&self, columns: &[usize]) -> Result<Self> {
-        let p: Vec<f64> = columns.iter().filter_map(|&column| self.p.get(column).copied()).collect();
-        match self.trials {
-            Trials::LastColumn if columns.is_empty() => Self::new(p, Trials::Fixed(1)),
-            Trials::LastColumn if p.len() == columns.len() => {
-                Err(Error::parameter("columns", "they must include that of the trials"))
-            }
-            trials => Self::new(p, trials),
+        let (counts, given) = columns.split_at(columns.partition_point(|&column| column < self.p.len()));
+        let mut needed: Vec<usize> =
+            counts.iter().filter_map(|&at| self.trials.column_of(at, self.p.len()).ok()).collect();
+        needed.dedup();
+        if needed != given {
+            return Err(Error::parameter(
+                "columns",
+                "they must include those of the trials, with their counts",
+            ));
         }
+        let trials = match (counts.len(), self.trials) {
+            (0, _) => Trials::Fixed(1),
+            (1, Trials::ColumnEach) => Trials::LastColumn,
+            (_, trials) => trials,
+        };
+        Self::new(counts.iter().map(|&column| self.p[column]).collect(), trials)
     }
 
     fn conditional(&self, row: &[f64]) -> Result<Self> {
-        let p = missing_columns(&row[..self.p.len()]).into_iter().map(|column| self.p[column]).collect();
-        Self::new(p, row.get(self.p.len()).map_or(self.trials, |&n| Trials::Fixed(n as u64)))
+        let missing = missing_columns(&row[..self.p.len()]);
+        let trials = missing.first().map_or(1.0, |&first| self.trials.in_row(row, first));
+        if missing.iter().any(|&column| self.trials.in_row(row, column) != trials) {
+            return Err(Error::unsupported(
+                "the missing counts have no one number of trials",
+                "give them one",
+            ));
+        }
+        Self::new(missing.into_iter().map(|column| self.p[column]).collect(), Trials::Fixed(trials as u64))
     }
 
     /// Counts out of unknown trials stay missing.
     fn impute(components: &[(f64, &Self)], row: &mut [f64]) {
-        let trials = components[0].1.fixed_trials().map_or_else(|_| row[row.len() - 1], |n| n as f64);
-        for column in missing_columns(&row[..components[0].1.p.len()]) {
-            row[column] =
-                (trials * components.iter().map(|(weight, own)| weight * own.p[column]).sum::<f64>()).round();
+        let Self { p, trials } = components[0].1;
+        for column in missing_columns(&row[..p.len()]) {
+            let chance: f64 = components.iter().map(|(weight, own)| weight * own.p[column]).sum();
+            row[column] = (trials.in_row(row, column) * chance).round();
         }
+    }
+}
+
+impl Distribution for Successes {
+    fn support_of(&self, _column: usize) -> Support {
+        Support::Counts
+    }
+
+    fn mean_of(&self, column: usize) -> f64 {
+        self.fixed_trials().map_or(f64::NAN, |n| n as f64 * self.p[column])
+    }
+
+    fn variance_of(&self, column: usize) -> f64 {
+        self.fixed_trials().map_or(f64::NAN, |_| self.mean_of(column) * (1.0 - self.p[column]))
+    }
+
+    fn cdf_of(&self, column: usize, x: f64) -> f64 {
+        let binomial = self
+            .fixed_trials()
+            .ok()
+            .and_then(|n| statrs::distribution::Binomial::new(self.p[column], n).ok());
+        binomial.map_or(f64::NAN, |binomial| binomial.cdf(x as u64))
     }
 }
 
@@ -268,7 +341,7 @@ impl Family for Binomial {
     type Component = Successes;
 
     fn broad(&self, summary: &Summary) -> Result<Successes> {
-        match summary.columns.len() - usize::from(self.trials == Trials::LastColumn) {
+        match self.trials.n_counts(summary.columns.len()) {
             0 => Err(Error::unsupported("the only column is that of the trials", "put the counts before it")),
             d => Successes::new(vec![0.5; d], self.trials),
         }
@@ -286,11 +359,8 @@ impl Family for Binomial {
 
     /// Rates, since raw counts would group by their number of trials. The arcsine evens out their variance.
     fn coordinates(&self, _columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
-        let (counts, trials) = match self.trials {
-            Trials::Fixed(n) => (row, n as f64),
-            Trials::LastColumn => (&row[..row.len() - 1], row[row.len() - 1]),
-        };
-        out.extend(counts.iter().map(|x| 4.0 * (x / trials).sqrt().asin()));
+        let counts = 0..self.trials.n_counts(row.len());
+        out.extend(counts.map(|at| 4.0 * (row[at] / self.trials.in_row(row, at)).sqrt().asin()));
     }
 
     fn reestimate(&self, tally: &Tally<Successes>) -> Result<Successes, Degenerate> {

@@ -3,8 +3,8 @@
 use em_core::kernel::Kernel;
 use em_core::random::Random;
 use em_core::{
-    Block, Degenerate, Error, LevelTable, Marginal, MixtureComponent, Parameter, Place, Real, Result, Sample,
-    missing_columns,
+    Block, Degenerate, Distribution, Error, LevelTable, Marginal, MixtureComponent, Parameter, Place, Real,
+    Result, Sample, Support, missing_columns,
 };
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -42,15 +42,11 @@ impl Answers {
     /// typed ones that miss it by under 2% are scaled.
     pub fn new(mut p: Vec<Vec<f64>>) -> Result<Self> {
         for (column, p) in p.iter_mut().enumerate() {
-            let total: f64 = p.iter().sum();
-            if p.len() > MAX_LEVELS || p.iter().any(|&p| p < 0.0) || !(0.98..=1.02).contains(&total) {
+            if p.len() > MAX_LEVELS || em_core::special::make_shares("p", p).is_err() {
                 let problem = format!(
                     "column {column} must have at most {MAX_LEVELS} probabilities, at least 0, that sum to 1"
                 );
                 return Err(Error::parameter("p", problem));
-            }
-            if (total - 1.0).abs() > 1e-12 {
-                p.iter_mut().for_each(|p| *p /= total);
             }
         }
         Ok(Self { table: LevelTable::new(p) })
@@ -64,6 +60,11 @@ impl Answers {
     /// The number of levels of each column.
     pub fn levels(&self) -> &[usize] {
         self.table.levels()
+    }
+
+    /// The mean of a function of one column's level.
+    fn average(&self, column: usize, of: impl Fn(f64) -> f64) -> f64 {
+        self.p().nth(column).into_iter().flatten().enumerate().map(|(level, p)| p * of(level as f64)).sum()
     }
 
     pub(crate) fn estimate(&self, sums: &[f64], prior_count: f64) -> Self {
@@ -151,10 +152,6 @@ impl Marginal for Answers {
         Ok(Self { table: LevelTable::new(columns.iter().map(|&column| p[column])) })
     }
 
-    fn conditional(&self, row: &[f64]) -> Result<Self> {
-        self.marginal(&missing_columns(row))
-    }
-
     fn impute(components: &[(f64, &Self)], row: &mut [f64]) {
         let tables: Vec<(f64, Vec<&[f64]>)> =
             components.iter().map(|(weight, answers)| (*weight, answers.p().collect())).collect();
@@ -164,5 +161,25 @@ impl Marginal for Answers {
             let levels = (0..tables[0].1[column].len()).rev();
             row[column] = levels.max_by(|&a, &b| chance(a).total_cmp(&chance(b))).unwrap_or(0) as f64;
         }
+    }
+}
+
+/// The moments are those of the levels' numbers.
+impl Distribution for Answers {
+    fn support_of(&self, _column: usize) -> Support {
+        Support::Counts
+    }
+
+    fn mean_of(&self, column: usize) -> f64 {
+        self.average(column, |level| level)
+    }
+
+    fn variance_of(&self, column: usize) -> f64 {
+        let mean = self.mean_of(column);
+        self.average(column, |level| (level - mean).powi(2))
+    }
+
+    fn cdf_of(&self, column: usize, x: f64) -> f64 {
+        1.0 - self.average(column, |level| f64::from(level > x))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use em_core::{BLOCK_ROWS, Dataset, Rows, Statistics, Summary};
-use em_families::{Cells, Model, Schema};
+use em_families::{Cells, Column, Kind, Model, Schema, Trials};
 use em_table::{Dialect, Row, Writer, is_missing};
 
 use crate::args::{self, Saved, refused};
@@ -17,7 +17,7 @@ const OUTPUT_CELLS: usize = 1 << 20;
 
 impl Saved {
     /// Loads the model, once it is sure that `output` replaces neither it nor the `data`.
-    fn load(&self, data: &[Input], output: Option<&PathBuf>) -> Result<Model> {
+    pub fn load(&self, data: &[Input], output: Option<&PathBuf>) -> Result<Model> {
         output::check_paths(output, data.iter().map(|input| &input.path).chain([&self.model]))?;
         model_file::load(&self.model, self.trials.as_ref())
     }
@@ -41,7 +41,7 @@ pub fn predict(args: &args::Predict) -> Result<()> {
     let model = args.saved.load(&inputs, args.output.as_ref())?;
     let (mut schema, k) = (Schema::of(&model), model.mixture.k());
     let probabilities =
-        (0..k).map(|j| format!("p_{j}")).chain(model.mixture.noise().map(|_| "p_noise".into()));
+        (0..k).map(|j| format!("p_{j}")).chain(model.mixture.extra_term().map(|name| format!("p_{name}")));
     let results = ["component".into()].into_iter().chain(probabilities).chain(["log_density".into()]);
     let mut results = Some(results.chain(model.labels.as_ref().map(|_| "label".into())));
 
@@ -61,11 +61,7 @@ pub fn predict(args: &args::Predict) -> Result<()> {
                     Ok(writer.rows(rows.n_rows(), |i, row| {
                         (0..names.len()).for_each(|column| row.text(chunk.batch.text(first + i, column)));
                         let component = found.components[i];
-                        if component < k {
-                            row.integer(component)
-                        } else {
-                            row.text("noise")
-                        }
+                        write_term(row, &model, component);
                         found.probabilities.row(i).iter().for_each(|&p| row.float(p));
                         row.float(found.log_densities[i]);
                         if let Some(labels) = &model.labels {
@@ -115,9 +111,9 @@ pub fn impute(args: &args::Impute) -> Result<()> {
     let (mut schema, first) = (Schema::of(&model), inputs[0].open()?);
     let (columns, dialect) = (first.columns().to_vec(), first.dialect());
     let mut header = first.has_header().then(|| columns.iter().map(|column| &column.heading));
-    // For each column of the file, its place among the modelled ones.
+    // For each column of the file, its place in a row.
     let mut places = vec![None; columns.len()];
-    let positions = find(&schema, &inputs[0], &first)?.into_iter().take(model.columns.len());
+    let positions = find(&schema, &inputs[0], &first)?.into_iter();
     positions.enumerate().for_each(|(place, position)| places[position] = Some(place));
 
     output::write(args.output.as_deref(), |out| {
@@ -129,11 +125,12 @@ pub fn impute(args: &args::Impute) -> Result<()> {
                 Ok(writer.rows(rows.n_rows(), |i, row| {
                     for (position, place) in places.iter().enumerate() {
                         let text = chunk.batch.text(first + i, position);
-                        match place.filter(|_| is_missing(text) || options.marks_missing(text)) {
-                            Some(column) => {
-                                write_cell(row, &model, column, filled[i * chunk.cells.width + column])
+                        let missing = place.filter(|_| is_missing(text) || options.marks_missing(text));
+                        match missing.map(|column| (column, filled[i * chunk.cells.width + column])) {
+                            Some((column, value)) if !value.is_nan() => {
+                                write_cell(row, &schema.columns[column], value)
                             }
-                            None => row.text(text),
+                            _ => row.text(text),
                         }
                     }
                 })?)
@@ -154,10 +151,11 @@ pub fn impute(args: &args::Impute) -> Result<()> {
 
 pub fn sample(args: &args::Sample) -> Result<()> {
     let model = args.saved.load(&[], args.output.as_ref())?;
-    let width = model.columns.len();
+    let columns = Schema::of(&model).columns;
+    let width = columns.len();
     ensure!(
-        model.row_names().len() == width,
-        "the model's trials are in a column; give a number with --trials"
+        !model.spec.takes_trials() || matches!(model.spec.trials, Some(Trials::Fixed(_))),
+        "the model takes its trials from each row; give a number with --trials"
     );
     let draw = |n, seed| model.mixture.sample(n, seed).map_err(|error| anyhow!("{error}"));
     draw(1, args.seed)?;
@@ -167,7 +165,10 @@ pub fn sample(args: &args::Sample) -> Result<()> {
     output::write(args.output.as_deref(), |out| {
         let mut writer = Writer::new(out, Dialect::default());
         writer.header(
-            model.columns.iter().map(String::as_str).chain(args.with_component.then_some("component")),
+            columns
+                .iter()
+                .map(|column| column.name.as_str())
+                .chain(args.with_component.then_some("component")),
         )?;
         let step = (OUTPUT_CELLS / width).max(1);
         for (part, first) in (0u64..).zip((0..args.n).step_by(step)) {
@@ -175,10 +176,12 @@ pub fn sample(args: &args::Sample) -> Result<()> {
             let seed = args.seed.wrapping_add(part.wrapping_mul(0x9e37_79b9_7f4a_7c15));
             let drawn = draw(step.min(args.n - first), seed)?;
             writer.rows(drawn.components.len(), |i, row| {
-                (0..width)
-                    .for_each(|column| write_cell(row, &model, column, drawn.cells[i * width + column]));
+                columns
+                    .iter()
+                    .zip(&drawn.cells[i * width..])
+                    .for_each(|(column, &x)| write_cell(row, column, x));
                 if args.with_component {
-                    row.integer(drawn.components[i]);
+                    write_term(row, &model, drawn.components[i]);
                 }
             })?;
         }
@@ -186,14 +189,23 @@ pub fn sample(args: &args::Sample) -> Result<()> {
     })
 }
 
+/// Writes the number of a component, or the name of a further term.
+fn write_term(row: &mut Row, model: &Model, term: usize) {
+    match model.mixture.extra_term().filter(|_| term == model.mixture.k()) {
+        Some(name) => row.text(name),
+        None => row.integer(term),
+    }
+}
+
 /// Writes a value of one of the model's columns as the data would hold it.
-fn write_cell(row: &mut Row, model: &Model, column: usize, value: f64) {
-    match model.spec.kind_of(column).cells() {
-        Cells::Measurements => row.float(value),
+fn write_cell(row: &mut Row, column: &Column, value: f64) {
+    let cells = column.role.kind().map(Kind::cells);
+    match column.levels() {
         _ if value.fract() != 0.0 => row.float(value),
-        _ => match model.levels.get(&model.columns[column]) {
-            Some(levels) => row.text(&levels[value as usize]),
-            None => row.integer(value as i128),
-        },
+        Some(levels) => row.text(&levels[value as usize]),
+        None if matches!(cells, Some(Cells::Counts | Cells::TwoValues | Cells::Levels)) => {
+            row.integer(value as i128)
+        }
+        None => row.float(value),
     }
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use em_families::{Kind, MAX_MODEL_BYTES, Model, Trials};
+use em_families::{MAX_MODEL_BYTES, Model, Trials};
 
 use crate::output;
 
@@ -23,8 +23,8 @@ pub fn load(path: &Path, trials: Option<&Trials>) -> Result<Model> {
     let model = Model::from_json_with(&read(path)?, trials.cloned())
         .map_err(|error| anyhow!("{}: {error}", path.display()))?;
     ensure!(
-        trials.is_none() || model.spec.uses(Kind::Binomial),
-        "--trials is for binomial counts, and {} has none; leave it out",
+        trials.is_none() || model.spec.takes_trials(),
+        "--trials is for binomial or multinomial counts, and {} has none; leave it out",
         path.display()
     );
     Ok(model)

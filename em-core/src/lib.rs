@@ -10,10 +10,12 @@
 //! | fit | [`Em::fit`], on [`Rows`] or on any [`Source`] |
 //! | choose k | [`Em::select`], [`Em::likelihood_ratio_test`] |
 //! | predict, score, sample, impute | [`Mixture`] |
+//! | get a density, moments, quantiles and cut-offs | [`Mixture::density`], [`Mixture::mean`], [`Mixture::column`] |
 //! | get standard errors | [`Em::bootstrap`] |
 //! | step by hand | [`Mixture::expect`], [`Problem::maximize`] |
 //! | fit data that is seen once | [`Online`] |
-//! | mix kinds of column | [`Product`] |
+//! | join families on different columns, or on the same | [`Product`], [`Kinds`] |
+//! | add a distribution on the line | [`univariate`] |
 //!
 //! A whole family, and a fit:
 //!
@@ -32,6 +34,7 @@ mod family;
 mod fit;
 mod inference;
 pub mod kernel;
+mod kinds;
 mod kmeans;
 mod levels;
 mod matching;
@@ -44,20 +47,29 @@ mod search;
 mod settings;
 pub mod simd;
 mod source;
+pub mod special;
+pub mod univariate;
 
-pub use component::{Marginal, MixtureComponent, Parameter, Place, Sample, missing_columns};
+pub use component::{
+    Distribution, Marginal, MixtureComponent, Parameter, Place, Sample, Support, missing_columns,
+};
 pub use data::{BLOCK_ROWS, Block, ColumnSummary, Dataset, Rows, Summary};
 pub use driver::{Observer, Progress, Stage, Stop};
 pub use error::{Degenerate, Error, MAX_COMPONENTS, Result};
 pub use family::{Family, Fixed, Flaw, Notice, Overview, Tally};
 pub use fit::{Fit, Maximum, Online, OnlineState, Report};
 pub use inference::{Bootstrap, Candidate, Estimate, RatioTest, Select, Selection};
+pub use kinds::{Either, Kinds};
 pub use kmeans::{KMeans, kmeans};
 pub use levels::LevelTable;
-pub use mixture::{Mixture, Noise, Predictions, Samples};
+pub use mixture::{Boundary, Mixture, Noise, OneColumn, Predictions, Sampler, Samples};
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use pass::{Cutoff, Statistics};
 pub use problem::Problem;
 pub use product::Product;
 pub use settings::{Em, Start, Volume};
 pub use simd::real::Real;
 pub use source::{Bound, Criterion, Draw, Drawn, Pieces, Score, Source};
+/// The crates whose types this one's API has. `serde_json` is set to read every number back exactly.
+pub use {nalgebra, rand, rand_distr, serde, serde_json, statrs};

@@ -3,12 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::component::check_rows;
+use crate::family::first_places;
 use crate::pass::Kernel;
 use crate::random::Random;
 use crate::simd::{self, with_scratch};
 use crate::{
-    Block, ColumnSummary, Degenerate, Error, Family, Fixed, Flaw, Marginal, MixtureComponent, Notice,
-    Overview, Parameter, Place, Real, Result, Sample, Summary, Tally,
+    Block, ColumnSummary, Degenerate, Distribution, Error, Family, Fixed, Flaw, Marginal, MixtureComponent,
+    Notice, Overview, Parameter, Place, Real, Result, Sample, Summary, Support, Tally,
 };
 
 /// `first` on the leading columns and `second` on the rest, independent within a component.
@@ -116,6 +117,14 @@ impl<A: MixtureComponent, B: MixtureComponent> MixtureComponent for Product<A, B
         self.first.n_parameters() + self.second.n_parameters()
     }
 
+    fn n_steps(&self) -> usize {
+        self.first.n_steps().max(self.second.n_steps())
+    }
+
+    fn periods(&self) -> Vec<Option<f64>> {
+        [self.first.periods(), self.second.periods()].concat()
+    }
+
     fn check<F: Real>(&self, rows: &Block<F>) -> Result<()> {
         if self.split != self.first.n_columns() {
             return Err(Error::parameter(
@@ -145,6 +154,10 @@ impl<A: MixtureComponent, B: MixtureComponent> MixtureComponent for Product<A, B
         self.join_columns(self.first.held_columns(), self.second.held_columns())
     }
 
+    fn is_same_kind(&self, other: &Self) -> bool {
+        self.first.is_same_kind(&other.first) && self.second.is_same_kind(&other.second)
+    }
+
     fn is_like(&self, other: &Self) -> bool {
         self.split == other.split && self.first.is_like(&other.first) && self.second.is_like(&other.second)
     }
@@ -155,7 +168,10 @@ impl<A: MixtureComponent, B: MixtureComponent> MixtureComponent for Product<A, B
             first: A::kernel(&firsts),
             second: B::kernel(&seconds),
             split: components[0].split,
-            k: components.len(),
+            widths: components
+                .iter()
+                .map(|own| [own.first.n_statistics(), own.second.n_statistics()])
+                .collect(),
         })
     }
 }
@@ -164,7 +180,8 @@ struct Both<'a, F> {
     first: Box<dyn Kernel<F> + 'a>,
     second: Box<dyn Kernel<F> + 'a>,
     split: usize,
-    k: usize,
+    /// The number of sums in the two parts of each component.
+    widths: Vec<[usize; 2]>,
 }
 
 impl<F: Real> Kernel<F> for Both<'_, F> {
@@ -181,11 +198,14 @@ impl<F: Real> Kernel<F> for Both<'_, F> {
     }
 
     fn finish(self: Box<Self>) -> Vec<f64> {
-        let (k, parts) = (self.k, [self.first.finish(), self.second.finish()]);
-        (0..k)
-            .flat_map(|j| parts.iter().flat_map(move |sums| &sums[j * sums.len() / k..][..sums.len() / k]))
-            .copied()
-            .collect()
+        let (k, parts) = (self.widths.len(), [self.first.finish(), self.second.finish()]);
+        let width = self.widths.iter().map(|[first, second]| first + second).max().unwrap_or(0);
+        let mut all = Vec::with_capacity(k * width);
+        for (j, widths) in self.widths.iter().enumerate() {
+            parts.iter().zip(widths).for_each(|(sums, &len)| all.extend(&sums[j * sums.len() / k..][..len]));
+            all.resize((j + 1) * width, 0.0);
+        }
+        all
     }
 }
 
@@ -219,6 +239,41 @@ impl<A: Marginal, B: Marginal> Marginal for Product<A, B> {
     }
 }
 
+#[deny(clippy::missing_trait_methods, reason = "a wrapper must pass on every method")]
+impl<A: Distribution, B: Distribution> Distribution for Product<A, B> {
+    fn support_of(&self, column: usize) -> Support {
+        column
+            .checked_sub(self.split)
+            .map_or_else(|| self.first.support_of(column), |at| self.second.support_of(at))
+    }
+
+    fn mean_of(&self, column: usize) -> f64 {
+        column
+            .checked_sub(self.split)
+            .map_or_else(|| self.first.mean_of(column), |at| self.second.mean_of(at))
+    }
+
+    fn variance_of(&self, column: usize) -> f64 {
+        column
+            .checked_sub(self.split)
+            .map_or_else(|| self.first.variance_of(column), |at| self.second.variance_of(at))
+    }
+
+    fn cdf_of(&self, column: usize, x: f64) -> f64 {
+        column
+            .checked_sub(self.split)
+            .map_or_else(|| self.first.cdf_of(column, x), |at| self.second.cdf_of(at, x))
+    }
+
+    fn covariance_of(&self, first: usize, second: usize) -> f64 {
+        match [first, second].map(|column| column.checked_sub(self.split)) {
+            [None, None] => self.first.covariance_of(first, second),
+            [Some(first), Some(second)] => self.second.covariance_of(first, second),
+            _ => 0.0,
+        }
+    }
+}
+
 fn split_tally<'a, A: MixtureComponent, B>(tally: &Tally<'a, Product<A, B>>) -> (Tally<'a, A>, Tally<'a, B>) {
     let Tally { component, count, sums } = *tally;
     let (first, second) = sums.split_at(component.first.n_statistics());
@@ -248,6 +303,16 @@ impl<A: Family, B: Family> Family for Product<A, B> {
     fn broad(&self, summary: &Summary) -> Result<Self::Component> {
         let (left, right) = self.summaries(summary)?;
         Ok(Product::of(self.first.broad(&left)?, self.second.broad(&right)?))
+    }
+
+    fn kinds(&self, summary: &Summary) -> Result<Vec<Self::Component>> {
+        let (left, right) = self.summaries(summary)?;
+        let (firsts, seconds) = (self.first.kinds(&left)?, self.second.kinds(&right)?);
+        let k = firsts.len().max(seconds.len());
+        Ok(first_places(&firsts, k)
+            .zip(first_places(&seconds, k))
+            .map(|(first, second)| Product::of(first, second))
+            .collect())
     }
 
     fn prepare(&mut self, data: &Overview, k: usize) -> Result<Vec<Notice>> {

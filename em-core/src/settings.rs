@@ -12,7 +12,7 @@ use crate::{Error, Family, Fixed, Mixture, Result};
 /// likelihood and converge to it; the same data and settings give the same bits.
 ///
 /// The crate's front page has an example.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Em<Fam: Family> {
     pub(crate) family: Fam,
     pub(crate) k: usize,
@@ -28,12 +28,14 @@ pub struct Em<Fam: Family> {
     pub(crate) fixed: Fixed,
     pub(crate) concentration: f64,
     pub(crate) noise: Option<Volume>,
+    pub(crate) is_zero_inflated: bool,
     pub(crate) checkpoint: Option<Mixture<Fam::Component>>,
     pub(crate) stop_flag: Option<Arc<AtomicBool>>,
 }
 
 /// Where EM begins.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Start<C> {
     /// Varied starts raced against each other, then moves of single components while they help.
     Search,
@@ -75,6 +77,7 @@ impl<Fam: Family> Em<Fam> {
             fixed: Fixed::default(),
             concentration: 1.0,
             noise: None,
+            is_zero_inflated: false,
             checkpoint: None,
             stop_flag: None,
         }
@@ -156,6 +159,12 @@ impl<Fam: Family> Em<Fam> {
     /// Adds a uniform term that absorbs outliers.
     pub fn noise(self, volume: Volume) -> Self {
         Self { noise: Some(volume), ..self }
+    }
+
+    /// Adds a point mass at 0, for counts with more zeros than their family explains. Like noise, it is
+    /// not one of the `k` components.
+    pub fn zero_inflated(self) -> Self {
+        Self { is_zero_inflated: true, ..self }
     }
 
     /// Goes on from a `mixture` that an observer of the same fit saw in its iterations on all rows.

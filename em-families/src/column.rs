@@ -9,9 +9,10 @@ use crate::levels::Key;
 use crate::text::{list, quoted, trim};
 use crate::{Cells, Kind, Levels, MAX_LEVELS, Matching, Refusal, is_missing};
 
-/// Values that come in pairs, with the one that means 0 first.
+/// Values that come in pairs, with the one that means 0 first. The last are words for no and yes.
 const PAIRS: [[&str; 2]; 7] =
     [["0", "1"], ["1", "2"], ["-1", "1"], ["no", "yes"], ["false", "true"], ["n", "y"], ["f", "t"]];
+const WORDS: &[[&str; 2]] = PAIRS.split_at(3).1;
 
 /// So many words are still such a pair, with a few mistakes.
 const MOST_SPELLINGS: usize = 6;
@@ -27,10 +28,30 @@ pub enum Role {
     Modelled(Kind),
     /// It gives the trials of binomial counts.
     Trials,
+    /// It says whether each time was observed, or is censored.
+    Event,
     /// It gives the component of some rows.
     Labels,
     /// It gives the weight of each row.
     Weights,
+}
+
+impl Role {
+    /// What its column holds, in a word.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Modelled(_) => "values",
+            Self::Trials => "trials",
+            Self::Event => "events",
+            Self::Labels => "labels",
+            Self::Weights => "weights",
+        }
+    }
+
+    /// The family that models it, if any does.
+    pub fn kind(self) -> Option<Kind> {
+        if let Self::Modelled(kind) = self { Some(kind) } else { None }
+    }
 }
 
 /// A column that is read. One of levels learns them until it is [settled](Self::settle).
@@ -65,13 +86,15 @@ impl Column {
         let has_levels = match role {
             Role::Modelled(kind) => matches!(kind.cells(), Cells::TwoValues | Cells::Levels),
             Role::Labels => true,
-            Role::Trials | Role::Weights => false,
+            Role::Trials | Role::Event | Role::Weights => return Self::settled(name, role, None),
         };
         Self { levels: has_levels.then(Levels::default), known: None, ..Self::settled(name, role, None) }
     }
 
     /// A column with these levels, or of numbers.
     pub fn settled(name: &str, role: Role, levels: Option<&[String]>) -> Self {
+        let bits = PAIRS[0].map(String::from);
+        let levels = if role == Role::Event { Some(&bits[..]) } else { levels };
         Self {
             name: name.into(),
             role,
@@ -101,7 +124,7 @@ impl Column {
 
     /// Whether it holds one of two values.
     pub fn is_two_valued(&self) -> bool {
-        matches!(self.role, Role::Modelled(kind) if kind.cells() == Cells::TwoValues)
+        self.role == Role::Event || self.role.kind().is_some_and(|kind| kind.cells() == Cells::TwoValues)
     }
 
     /// Whether its two values are 0 and 1, or false and true, and so are their own numbers.
@@ -112,7 +135,10 @@ impl Column {
     /// The number of a value: NaN if it is missing, and `None` if it is not among the [`levels`](Self::levels).
     pub fn number(&self, text: &str) -> Option<f64> {
         let is_unknown_label = || self.role == Role::Labels && Key::of(text) == Key::of(UNKNOWN_LABEL);
-        match self.levels.as_ref()?.find(text) {
+        // Of other words, such as died and survived, the order does not tell which is the event.
+        let is_word = |word: &&str| self.role == Role::Event && word.eq_ignore_ascii_case(trim(text));
+        let word = WORDS.iter().find_map(|pair| pair.iter().position(is_word));
+        match word.or(self.levels.as_ref()?.find(text)) {
             Some(level) => (level < self.known.unwrap_or(usize::MAX)).then_some(level as f64),
             None => (is_missing(text) || is_unknown_label()).then_some(f64::NAN),
         }
@@ -155,6 +181,10 @@ impl Column {
                 self.marks.push(mark.into());
             }
             return Ok(number);
+        }
+        if self.role == Role::Event {
+            let remedy = "write 1 or yes if the time was observed, and 0 or no if it is censored";
+            return Err(format!("{} is not an event; {remedy}", quoted(text)));
         }
         if let (true, Some([first, second])) = (self.is_two_valued(), self.levels()) {
             let [text, first, second] = [text, first, second].map(quoted);

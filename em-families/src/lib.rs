@@ -7,6 +7,7 @@
 //! | what a column is for, and how its values become numbers | [`Column`], [`Schema`] |
 //! | which options go together | [`Settings`] |
 //! | what is fitted, and what is reported | [`Plan`], [`report`] |
+//! | which families there are | [`Kind`], [`Plugin`] |
 //! | what is saved, and how | [`Model`], [`files`] |
 //!
 //! ```
@@ -15,8 +16,9 @@
 //! use em_core::Dataset;
 //! use em_families::{Families, Holds, Kind, Model, Plan, Schema, Settings};
 //!
-//! let schema = Schema::new(&Families::Single(Kind::Poisson), &[("calls".into(), Holds::Numbers)], None);
-//! let plan = Plan::new(Settings { k: vec![2], ..Settings::default() }, schema)?;
+//! let settings = Settings { k: vec![2], ..Settings::default() };
+//! let schema = Schema::new(&Families::Single(Kind::Poisson), &[("calls".into(), Holds::Numbers)], &settings);
+//! let plan = Plan::new(settings, schema)?;
 //! let fit = |calls: &[f64]| plan.fit(&Dataset::new(calls)?, None, &mut |_| ControlFlow::Continue(()));
 //!
 //! let model = fit(&[0.0, 1.0, 2.0, 38.0, 42.0])?.model;
@@ -30,10 +32,13 @@
 
 mod any;
 mod column;
+pub mod describe;
 pub mod files;
 mod levels;
 mod model;
+mod parts;
 mod plan;
+mod plugin;
 pub mod precision;
 mod refusal;
 mod registry;
@@ -43,14 +48,16 @@ mod settings;
 mod spec;
 pub mod text;
 
+pub use any::{AnyComponent, AnyFamily, Component, OtherComponent, OtherFamily};
 pub use column::{Column, Role, are_two_values};
 pub use em_categorical::MAX_LEVELS;
 pub use em_gaussian::Structure;
 pub use levels::{Levels, Matching, is_missing};
-pub use model::{FORMAT, MAX_MODEL_BYTES, Model};
+pub use model::{FORMAT, MAX_MODEL_BYTES, Model, Names};
 pub use plan::Plan;
+pub use plugin::{Cells, Plugin};
 pub use refusal::{Refusal, Setting};
-pub use registry::{AnyComponent, AnyFamily, Cells, Kind};
+pub use registry::{Kind, Registered};
 pub use schema::{Families, Holds, Schema};
 pub use settings::{Settings, Starts};
 pub use spec::{Layout, Spec, Trials};

@@ -6,7 +6,7 @@ use em_core::{Error, Family, Fixed, Mixture, MixtureComponent, Noise, Place, Res
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AnyComponent, Cells, Kind, Layout, Spec, Trials};
+use crate::{AnyComponent, Cells, Kind, Layout, Role, Spec, Trials};
 
 /// The version of the model file that is written, and the newest that is read.
 pub const FORMAT: u64 = 1;
@@ -19,7 +19,7 @@ pub const MAX_MODEL_BYTES: usize = 1 << 30;
 pub struct Model {
     /// The family and its options.
     pub spec: Spec,
-    /// The modelled columns, in the order of a row. A column of trials follows them and is not listed.
+    /// The modelled columns, in the order of a row. Columns of trials and events are not listed.
     pub columns: Vec<String>,
     /// For a column of levels, the value that each level number stands for. For a Bernoulli
     /// column, those of 0 and 1. A column that is not here holds the numbers themselves.
@@ -43,6 +43,8 @@ struct File {
     families: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trials: Option<Trials>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    events: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     df: Option<f64>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -59,6 +61,41 @@ struct File {
     components: Vec<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     noise: Option<Noise>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    zero_weight: Option<f64>,
+}
+
+/// The names that a model has for the [`Place`]s of its parameters.
+#[derive(Clone, Debug)]
+pub struct Names<'a> {
+    row: Vec<(&'a str, Role)>,
+    levels: &'a BTreeMap<String, Vec<String>>,
+}
+
+impl<'a> Names<'a> {
+    /// The columns that a parameter describes.
+    pub fn columns(&self, place: Place) -> Vec<&'a str> {
+        match place {
+            Place::Whole => Vec::new(),
+            Place::Column(column) | Place::Level(column, _) => vec![self.row[column].0],
+            Place::Pair(first, second) => vec![self.row[first].0, self.row[second].0],
+        }
+    }
+
+    /// The level that a parameter is the probability of.
+    pub fn level(&self, place: Place) -> Option<String> {
+        let named = |column: usize, level: usize| Some(self.levels.get(self.row[column].0)?[level].clone());
+        match place {
+            Place::Column(column) => named(column, 1),
+            Place::Level(column, level) => named(column, level).or(Some(level.to_string())),
+            Place::Whole | Place::Pair(..) => None,
+        }
+    }
+
+    /// What a column holds, if it is modelled.
+    pub fn cells(&self, column: usize) -> Option<Cells> {
+        self.row[column].1.kind().map(Kind::cells)
+    }
 }
 
 fn invalid(problem: impl ToString) -> Error {
@@ -77,39 +114,29 @@ impl Model {
         model.check().map(|()| model)
     }
 
-    /// The name of each cell of a row: the columns, then any column of trials.
+    /// The name and the role of each cell of a row.
+    pub fn row(&self) -> Vec<(&str, Role)> {
+        self.spec.row(&self.columns)
+    }
+
+    /// The name of each cell of a row: each family's columns, then any trials or events of theirs.
     pub fn row_names(&self) -> Vec<String> {
-        let trials =
-            self.spec.trials.as_ref().and_then(Trials::column).filter(|_| self.spec.uses(Kind::Binomial));
-        self.columns.iter().cloned().chain(trials.map(String::from)).collect()
+        self.row().into_iter().map(|(name, _)| name.into()).collect()
     }
 
-    /// The names of the columns that a parameter describes.
-    pub fn columns_of(&self, place: Place) -> Vec<&str> {
-        match place {
-            Place::Whole => Vec::new(),
-            Place::Column(column) | Place::Level(column, _) => vec![&self.columns[column]],
-            Place::Pair(first, second) => vec![&self.columns[first], &self.columns[second]],
-        }
-    }
-
-    /// The level that a parameter is the probability of.
-    pub fn level_of(&self, place: Place) -> Option<String> {
-        let named =
-            |column: usize, level: usize| Some(self.levels.get(&self.columns[column])?[level].clone());
-        match place {
-            Place::Column(column) => named(column, 1),
-            Place::Level(column, level) => named(column, level).or(Some(level.to_string())),
-            Place::Whole | Place::Pair(..) => None,
-        }
+    /// The names of what its parameters describe.
+    pub fn names(&self) -> Names<'_> {
+        Names { row: self.row(), levels: &self.levels }
     }
 
     /// The model file.
     pub fn to_json(&self) -> Value {
-        let (spec, mixture) = (&self.spec, &self.mixture);
+        let (spec, mixture, groups) = (&self.spec, &self.mixture, self.spec.groups());
         let families = if let Layout::Mixed(kinds) = &spec.layout { Some(kinds) } else { None };
         let write = |component: &AnyComponent| {
-            let mut parts = component.parts().into_iter().map(|(kind, _, json)| (kind.name(), json));
+            let parts = groups.iter().zip(component.parts());
+            let mut parts =
+                parts.map(|((kind, _), part)| (kind.name(), kind.entry().write(part).unwrap_or_default()));
             if families.is_some() { parts.collect() } else { parts.next().map_or(Value::Null, |part| part.1) }
         };
         serde_json::json!(File {
@@ -119,6 +146,7 @@ impl Model {
             columns: self.columns.clone(),
             families: families.map(|kinds| kinds.iter().map(Kind::to_string).collect()),
             trials: spec.trials.clone(),
+            events: spec.events.clone(),
             df: spec.df,
             prior: spec.prior,
             levels: self.levels.clone(),
@@ -128,6 +156,7 @@ impl Model {
             weights: mixture.weights().to_vec(),
             components: mixture.components().iter().map(write).collect(),
             noise: mixture.noise(),
+            zero_weight: mixture.zero_weight(),
         })
     }
 
@@ -147,7 +176,11 @@ impl Model {
             })
         };
         let components = file.components.into_iter().enumerate().map(read).collect::<Result<_>>()?;
-        let mixture = Mixture::with_noise(file.weights, components, file.noise)?;
+        let mixture = match (file.noise, file.zero_weight) {
+            (Some(_), Some(_)) => return Err(invalid("it has both \"noise\" and \"zero_weight\"")),
+            (noise, None) => Mixture::with_noise(file.weights, components, noise)?,
+            (None, zero_weight) => Mixture::with_zeros(file.weights, components, zero_weight)?,
+        };
         let mut model =
             Self { spec, columns: file.columns, levels: file.levels, labels: file.labels, mixture };
         model.check()?;
@@ -156,14 +189,17 @@ impl Model {
         Ok(model)
     }
 
-    fn count_parameters(&self) -> Result<usize> {
+    pub(crate) fn count_parameters(&self) -> Result<usize> {
         let components: Vec<_> = self.mixture.components().iter().collect();
-        let weights = components.len() - 1 + usize::from(self.mixture.noise().is_some());
+        let weights = self.mixture.term_weights().count() - 1;
         Ok(weights + self.spec.family()?.n_parameters(&components, &Fixed::default()))
     }
 
     /// Checks that the names, the levels and the mixture fit together.
     pub fn check(&self) -> Result<()> {
+        if matches!(&self.spec.layout, Layout::Mixed(kinds) if kinds.len() != self.columns.len()) {
+            return Err(invalid("it must give one of \"families\" for each column"));
+        }
         let (names, first) = (self.row_names(), &self.mixture.components()[0]);
         if self.columns.is_empty() || names.len() != first.n_columns() {
             return Err(invalid(format!(
@@ -176,8 +212,8 @@ impl Model {
         if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
             return Err(invalid(format!("it names the column {name:?} twice")));
         }
-        if matches!(&self.spec.layout, Layout::Mixed(kinds) if kinds.len() != self.columns.len()) {
-            return Err(invalid("it must give one of \"families\" for each column"));
+        if let Some(name) = self.spec.events.iter().find(|name| !seen.contains(name)) {
+            return Err(invalid(format!("it has no column of times for the events in {name:?}")));
         }
         if let Some(labels) = &self.labels {
             let named: Vec<String> = labels.iter().filter(|label| !label.is_empty()).cloned().collect();
@@ -187,22 +223,21 @@ impl Model {
                 ));
             }
         }
-        // The number of levels of each cell, for those that have any.
+        // The family of each cell's part, unless that is of another, and the cell's number of levels.
         let mut counts = Vec::new();
-        for (kind, part, _) in first.parts() {
+        for ((kind, _), part) in self.spec.groups().into_iter().zip(first.parts()) {
+            let own = kind.entry().write(part).map(|_| kind);
             counts.extend((0..part.n_columns()).map(|column| match part {
-                AnyComponent::Categorical(answers) => (kind, Some(answers.levels()[column])),
-                _ => (kind, (kind.cells() == Cells::TwoValues).then_some(2)),
+                AnyComponent::Categorical(answers) => (own, Some(answers.levels()[column])),
+                _ => (own, (kind.cells() == Cells::TwoValues).then_some(2)),
             }));
         }
-        if let Some(column) =
-            (0..self.columns.len()).find(|&column| counts[column].0 != self.spec.kind_of(column))
-        {
-            return Err(invalid(format!(
-                "the components do not model {:?} as {}",
-                names[column],
-                self.spec.kind_of(column)
-            )));
+        for (at, (name, role)) in self.row().into_iter().enumerate() {
+            if let Some(kind) =
+                role.kind().filter(|&kind| counts.get(at).is_none_or(|own| own.0 != Some(kind)))
+            {
+                return Err(invalid(format!("the components do not model {name:?} as {kind}")));
+            }
         }
         let counts: BTreeMap<_, _> =
             names.iter().zip(counts).filter_map(|(name, count)| Some((name, count.1?))).collect();
@@ -249,7 +284,13 @@ impl File {
         Ok(Spec {
             layout,
             structure,
-            trials: trials.or_else(|| self.trials.clone()),
+            trials: match (trials, &self.trials) {
+                (Some(Trials::Column(list)), Some(Trials::Columns(_))) => {
+                    Some(Trials::in_columns(list.split(',').map(String::from).collect()))
+                }
+                (given, own) => given.or(own.clone()),
+            },
+            events: self.events.clone(),
             df: self.df,
             prior: self.prior,
         })
@@ -264,5 +305,5 @@ fn read_component(mut json: Value, spec: &Spec) -> Result<AnyComponent> {
             .map(Value::take)
             .ok_or_else(|| invalid(format!("it has no \"{kind}\" part"))),
     };
-    spec.fold(|kind| kind.read(take(kind)?, spec), |product| AnyComponent::Mixed(product.into()))
+    spec.fold(|kind| kind.entry().read(take(kind)?, spec), |product| AnyComponent::Mixed(product.into()))
 }

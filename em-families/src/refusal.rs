@@ -12,6 +12,9 @@ pub enum Setting {
     Covariance,
     Df,
     Trials,
+    Event,
+    ZeroInflated,
+    Noise,
     Start,
     Levels,
 }
@@ -71,6 +74,9 @@ impl Setting {
             Self::Covariance => "covariance",
             Self::Df => "df",
             Self::Trials => "trials",
+            Self::Event => "event",
+            Self::ZeroInflated => "zero_inflated",
+            Self::Noise => "noise",
             Self::Start => "start",
             Self::Levels => "levels",
         }

@@ -135,11 +135,12 @@ pub fn score(score: &Score) -> Value {
 
 /// The estimates of each of `model`'s components, with their errors.
 pub fn bootstrap(model: &Model, bootstrap: &Bootstrap) -> Value {
+    let names = model.names();
     let entry = |estimate: &Estimate| {
         joined([json!({
             "name": estimate.parameter.name,
-            "columns": model.columns_of(estimate.parameter.place),
-            "level": model.level_of(estimate.parameter.place),
+            "columns": names.columns(estimate.parameter.place),
+            "level": names.level(estimate.parameter.place),
             "value": estimate.parameter.value,
             "standard_error": estimate.standard_error,
             "interval": estimate.interval,
@@ -147,7 +148,12 @@ pub fn bootstrap(model: &Model, bootstrap: &Bootstrap) -> Value {
     };
     let estimates: Value =
         bootstrap.estimates.iter().map(|own| own.iter().map(entry).collect::<Value>()).collect();
-    json!({ "replicates": bootstrap.replicates, "failed": bootstrap.failed, "estimates": estimates })
+    joined([json!({
+        "replicates": bootstrap.replicates,
+        "failed": bootstrap.failed,
+        "estimates": estimates,
+        "extra_weight": bootstrap.extra_weight.as_ref().map(entry),
+    })])
 }
 
 /// The notice for resamples that were left out, if any were.

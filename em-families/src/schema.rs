@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use em_core::Error;
 use serde::{Deserialize, Serialize};
 
-use crate::{Column, Kind, Layout, Matching, Model, Refusal, Role, Trials};
+use crate::{Cells, Column, Kind, Layout, Matching, Model, Refusal, Role, Settings, Spec};
 
 /// What a table's column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -43,8 +43,8 @@ impl Families {
 /// The columns to read from any table, by name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schema {
-    /// The cells of a row, which are the modelled columns by family and then any trials. Any labels
-    /// and weights follow.
+    /// The cells of a row, which are each family's modelled columns and then any that it is given. Any
+    /// labels and weights follow.
     pub columns: Vec<Column>,
     /// Whether the weights are relative even if they are whole.
     pub has_relative_weights: bool,
@@ -52,15 +52,28 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// The schema that models `columns`, but for that of the `trials`. Its levels are yet to be learnt.
-    pub fn new(families: &Families, columns: &[(String, Holds)], trials: Option<&Trials>) -> Self {
-        let trials = trials.and_then(Trials::column);
-        let modelled = columns.iter().filter(|(name, _)| Some(name.as_str()) != trials);
-        let mut kinds: Vec<_> = modelled.map(|(name, holds)| (name, families.of(name, *holds))).collect();
-        kinds.sort_by_key(|&(_, kind)| kind);
-        let modelled = kinds.into_iter().map(|(name, kind)| Column::new(name, Role::Modelled(kind)));
+    /// The schema that models `columns`, but for those to which the `settings` give other roles. Its levels are
+    /// yet to be learnt.
+    pub fn new(families: &Families, columns: &[(String, Holds)], settings: &Settings) -> Self {
+        let given: Vec<&String> = settings.given().map(|(name, _)| name).collect();
+        let mut events = settings.events.iter();
+        // Each column of times takes its events along.
+        let mut modelled: Vec<_> = (columns.iter().filter(|(name, _)| !given.contains(&name)))
+            .map(|(name, holds)| (name.clone(), families.of(name, *holds)))
+            .map(|(name, kind)| {
+                (name, kind, (kind.cells() == Cells::Lifetimes).then(|| events.next()).flatten())
+            })
+            .collect();
+        modelled.sort_by_key(|&(_, kind, _)| kind);
+        let spec = Spec {
+            layout: Layout::Mixed(modelled.iter().map(|&(_, kind, _)| kind).collect()),
+            trials: settings.trials.clone(),
+            events: modelled.iter().filter_map(|&(_, _, event)| event.cloned()).collect(),
+            ..Spec::new(Kind::Gaussian)
+        };
+        let names: Vec<String> = modelled.into_iter().map(|(name, ..)| name).collect();
         Self {
-            columns: modelled.chain(trials.map(|name| Column::new(name, Role::Trials))).collect(),
+            columns: spec.row(&names).into_iter().map(|(name, role)| Column::new(name, role)).collect(),
             has_relative_weights: false,
             is_mixed: matches!(families, Families::Mixed(_)),
         }
@@ -68,13 +81,9 @@ impl Schema {
 
     /// The columns of a model's rows, with its levels.
     pub fn of(model: &Model) -> Self {
-        let column = |(at, name): (usize, &String)| {
-            let role =
-                if at < model.columns.len() { Role::Modelled(model.spec.kind_of(at)) } else { Role::Trials };
-            Column::settled(name, role, model.levels.get(name).map(Vec::as_slice))
-        };
+        let column = |(name, role)| Column::settled(name, role, model.levels.get(name).map(Vec::as_slice));
         Self {
-            columns: model.row_names().iter().enumerate().map(column).collect(),
+            columns: model.row().into_iter().map(column).collect(),
             has_relative_weights: false,
             is_mixed: matches!(model.spec.layout, Layout::Mixed(_)),
         }
@@ -108,10 +117,7 @@ impl Schema {
 
     /// The name and the family of each modelled column.
     pub fn modelled(&self) -> impl Iterator<Item = (&str, Kind)> {
-        self.columns.iter().map_while(|column| match column.role {
-            Role::Modelled(kind) => Some((column.name.as_str(), kind)),
-            _ => None,
-        })
+        self.columns.iter().filter_map(|column| Some((column.name.as_str(), column.role.kind()?)))
     }
 
     /// The first column that has this role.

@@ -1,12 +1,13 @@
 //! Every option of a fit, and which of them go together.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use em_core::{Criterion, Em, Fixed, Start, Volume};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{AnyFamily, Kind, Model, Refusal, Schema, Setting, Spec, Structure, Trials};
+use crate::{AnyFamily, Cells, Kind, Model, Refusal, Role, Schema, Setting, Spec, Structure, Trials};
 
 /// What to fit to the columns of a [`Schema`], and how. What is `None` has the default of [`Em`], whose
 /// methods of the same names say more.
@@ -22,6 +23,10 @@ pub struct Settings {
     pub criterion: Criterion,
     /// The trials of binomial columns.
     pub trials: Option<Trials>,
+    /// The column of events of each column of times, in their order: 1 if it was observed, 0 if it is censored.
+    pub events: Vec<String>,
+    /// Whether counts have a point mass at 0.
+    pub zero_inflated: bool,
     /// The degrees of freedom of Student t columns, if they are not to be estimated.
     pub df: Option<f64>,
     /// Whether each family has its conjugate prior.
@@ -94,10 +99,20 @@ impl Settings {
         if self.covariance.is_empty() && spec.has_covariance() {
             self.covariance.push(spec.structure);
         }
-        self.trials = self.trials.or(spec.trials.clone().filter(|_| spec.uses(Kind::Binomial)));
+        self.trials = self.trials.or(spec.trials.clone().filter(|_| spec.takes_trials()));
+        if self.events.is_empty() {
+            self.events.clone_from(&spec.events);
+        }
+        self.zero_inflated |= model.mixture.zero_weight().is_some();
         self.df = self.df.or(spec.df.filter(|_| spec.uses(Kind::StudentT)));
         self.prior |= spec.prior;
         Self { start: Some(model), ..self }
+    }
+
+    /// The columns that it gives a role, so that they are not modelled.
+    pub fn given(&self) -> impl Iterator<Item = (&String, Role)> {
+        let trials = self.trials.iter().flat_map(Trials::columns).map(|name| (name, Role::Trials));
+        trials.chain(self.events.iter().map(|name| (name, Role::Event)))
     }
 
     /// Whether there are several models to choose among.
@@ -108,17 +123,25 @@ impl Settings {
     /// The family of `schema` with each covariance structure. Refuses options that do not go together,
     /// for which it needs no rows.
     pub fn specs(&self, schema: &Schema) -> Result<Vec<Spec>, Refusal> {
+        let events = schema.columns.iter().filter(|column| column.role == Role::Event);
         let spec = Spec {
             layout: schema.layout(),
             structure: Structure::FULL,
             trials: self.trials.clone(),
+            events: events.map(|column| column.name.clone()).collect(),
             df: self.df,
             prior: self.prior,
         };
+        let has_columns = self.trials.as_ref().is_some_and(|trials| !trials.columns().is_empty());
+        let are_counts =
+            schema.modelled().all(|(_, kind)| kind.cells() == Cells::Counts && kind != Kind::Multinomial);
         for (setting, is_given, applies) in [
             (Setting::Covariance, !self.covariance.is_empty(), spec.has_covariance()),
             (Setting::Df, self.df.is_some(), spec.uses(Kind::StudentT)),
-            (Setting::Trials, self.trials.is_some(), spec.uses(Kind::Binomial)),
+            (Setting::Trials, self.trials.is_some(), spec.takes_trials()),
+            (Setting::Trials, has_columns, spec.uses(Kind::Binomial)),
+            (Setting::Event, !self.events.is_empty(), spec.has(Cells::Lifetimes)),
+            (Setting::ZeroInflated, self.zero_inflated, are_counts),
         ] {
             if is_given && !applies {
                 let name = spec.name();
@@ -130,11 +153,35 @@ impl Settings {
             return Setting::Trials
                 .refuse("is not given, and binomial counts need their trials; give a number or a column");
         }
+        self.check_given(schema)?;
         self.check_start(&spec)?;
         if self.covariance.is_empty() {
             return Ok(vec![spec]);
         }
         Ok(self.covariance.iter().map(|&structure| Spec { structure, ..spec.clone() }).collect())
+    }
+
+    /// Checks that there is a given column for each that needs one, and that noise can go with them.
+    fn check_given(&self, schema: &Schema) -> Result<(), Refusal> {
+        let count = |is_own: fn(Kind) -> bool| schema.modelled().filter(|&(_, kind)| is_own(kind)).count();
+        let (times, counts) =
+            (count(|kind| kind.cells() == Cells::Lifetimes), count(|kind| kind == Kind::Binomial));
+        if ![0, times].contains(&self.events.len()) {
+            let problem = format!("names {} for {times} columns of times", self.events.len());
+            return Setting::Event
+                .refuse(format!("{problem}; name one for each, or choose the columns to model"));
+        }
+        if let Some(Trials::Columns(names)) = &self.trials
+            && names.len() != counts
+        {
+            let problem = format!("names {} for {counts} columns of counts", names.len());
+            return Setting::Trials.refuse(format!("{problem}; name one for all, or one for each"));
+        }
+        if (self.noise || self.noise_volume.is_some()) && (self.zero_inflated || !self.events.is_empty()) {
+            return Setting::Noise
+                .refuse("does not combine with censored times or zero inflation; leave it out");
+        }
+        Ok(())
     }
 
     fn check_start(&self, spec: &Spec) -> Result<(), Refusal> {
@@ -152,9 +199,11 @@ impl Settings {
             return Setting::K
                 .refuse(format!("differs from the start, which has {k} components; make them agree"));
         }
-        if start.spec.layout != spec.layout || (spec.uses(Kind::Binomial) && start.spec.trials != spec.trials)
-        {
-            return Setting::Start.refuse("has other families or trials than this fit; make them agree");
+        let has_own_trials = !spec.uses(Kind::Binomial) || start.spec.trials == spec.trials;
+        let has_own_events = BTreeSet::from_iter(&self.events) == BTreeSet::from_iter(&start.spec.events);
+        if start.spec.layout != spec.layout || !has_own_trials || !has_own_events {
+            return Setting::Start
+                .refuse("has other families, trials or events than this fit; make them agree");
         }
         Ok(())
     }
@@ -176,6 +225,7 @@ impl Settings {
         }
         em =
             set(em, self.noise_volume.map(Volume::Given).or(self.noise.then_some(Volume::OfData)), Em::noise);
+        em = if self.zero_inflated { em.zero_inflated() } else { em };
         em = set(em, self.weight_prior, Em::weight_prior);
         em = set(em, self.effort, Em::effort);
         em = set(em, self.steps, Em::steps);

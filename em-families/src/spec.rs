@@ -1,12 +1,9 @@
 //! A family by name, with its options.
 
-use std::fmt;
-use std::str::FromStr;
-
 use em_core::{Error, Product, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{AnyFamily, Cells, Kind, Structure};
+use crate::{AnyFamily, Cells, Kind, Role, Structure};
 
 /// A family and its options, as a user gives them.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +14,8 @@ pub struct Spec {
     pub structure: Structure,
     /// The trials of binomial columns.
     pub trials: Option<Trials>,
+    /// The column of events of each column of times, if those are censored.
+    pub events: Vec<String>,
     /// The degrees of freedom of Student t columns, if they are not to be estimated.
     pub df: Option<f64>,
     /// Whether each family has its conjugate prior.
@@ -34,18 +33,30 @@ pub enum Layout {
 
 /// How many trials binomial counts are out of.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "trials must be a whole number or the name of a column")]
+#[serde(untagged, expecting = "trials must be a whole number or the name of a column, or a list of names")]
+#[non_exhaustive]
 pub enum Trials {
     /// The same number for every row.
     Fixed(u64),
-    /// The number in this column, which follows the modelled ones in a row.
+    /// The number in this column, which follows the counts in a row.
     Column(String),
+    /// A column for each column of counts.
+    Columns(Vec<String>),
 }
 
 impl Trials {
-    /// The name of their column, if they have one.
-    pub fn column(&self) -> Option<&str> {
-        if let Self::Column(name) = self { Some(name) } else { None }
+    /// The names of their columns.
+    pub fn columns(&self) -> &[String] {
+        match self {
+            Self::Fixed(_) => &[],
+            Self::Column(name) => std::slice::from_ref(name),
+            Self::Columns(names) => names,
+        }
+    }
+
+    /// The trials in one column, or in one for each count.
+    pub fn in_columns(mut names: Vec<String>) -> Self {
+        if names.len() == 1 { Self::Column(names.remove(0)) } else { Self::Columns(names) }
     }
 }
 
@@ -56,6 +67,7 @@ impl Spec {
             layout: Layout::Single(kind),
             structure: Structure::FULL,
             trials: None,
+            events: Vec::new(),
             df: None,
             prior: false,
         }
@@ -67,6 +79,11 @@ impl Spec {
             Layout::Single(kind) => kind.name(),
             Layout::Mixed(_) => "mixed",
         }
+    }
+
+    /// Whether any family takes trials.
+    pub fn takes_trials(&self) -> bool {
+        self.uses(Kind::Binomial) || self.uses(Kind::Multinomial)
     }
 
     /// The family of one modelled column.
@@ -85,6 +102,38 @@ impl Spec {
         }
     }
 
+    /// The cells of a row whose modelled columns have these `names`. Each family's are followed by any
+    /// that it is given.
+    pub fn row<'a>(&'a self, names: &'a [String]) -> Vec<(&'a str, Role)> {
+        let (mut row, mut names, mut events) = (Vec::new(), names.iter(), self.events.iter());
+        for (kind, count) in self.groups() {
+            let count = if count == 0 { names.len() } else { count };
+            row.extend(names.by_ref().take(count).map(|name| (name.as_str(), Role::Modelled(kind))));
+            if kind == Kind::Binomial {
+                row.extend(
+                    self.trials.iter().flat_map(Trials::columns).map(|name| (name.as_str(), Role::Trials)),
+                );
+            } else if kind.cells() == Cells::Lifetimes {
+                row.extend(events.by_ref().take(count).map(|name| (name.as_str(), Role::Event)));
+            }
+        }
+        row
+    }
+
+    /// The number of cells that a group of so many `columns` has in a row.
+    fn n_cells(&self, kind: Kind, columns: usize) -> usize {
+        match kind {
+            Kind::Binomial => columns + self.trials.as_ref().map_or(0, |trials| trials.columns().len()),
+            _ if kind.cells() == Cells::Lifetimes && !self.events.is_empty() => 2 * columns,
+            _ => columns,
+        }
+    }
+
+    /// Whether any column holds these cells.
+    pub fn has(&self, cells: Cells) -> bool {
+        self.groups().iter().any(|group| group.0.cells() == cells)
+    }
+
     /// Whether any column is of this family.
     pub fn uses(&self, kind: Kind) -> bool {
         self.groups().iter().any(|group| group.0 == kind)
@@ -92,12 +141,12 @@ impl Spec {
 
     /// Whether the covariance structure applies to any column.
     pub fn has_covariance(&self) -> bool {
-        self.groups().iter().any(|group| group.0.cells() == Cells::Measurements)
+        self.has(Cells::Measurements)
     }
 
     /// The family to fit.
     pub fn family(&self) -> Result<AnyFamily> {
-        self.fold(|kind| kind.family(self), |product| AnyFamily::Mixed(product.into()))
+        self.fold(|kind| kind.entry().family(self), |product| AnyFamily::Mixed(product.into()))
     }
 
     /// The product of what `part` makes for each family.
@@ -108,44 +157,27 @@ impl Spec {
     ) -> Result<T> {
         let mut groups = self.groups();
         if !groups.is_sorted_by(|a, b| a.0 < b.0) {
-            let order = Kind::ALL.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
+            let order = Kind::known().map(Kind::name).collect::<Vec<_>>().join(", ");
             return Err(Error::parameter(
                 "families",
                 format!("the columns must be grouped in the order {order}"),
             ));
         }
         let last = part(groups.pop().ok_or(Error::NoColumns)?.0)?;
-        groups
-            .into_iter()
-            .try_rfold(last, |rest, (kind, columns)| Ok(join(Product::new(part(kind)?, columns, rest))))
+        groups.into_iter().try_rfold(last, |rest, (kind, columns)| {
+            Ok(join(Product::new(part(kind)?, self.n_cells(kind, columns), rest)))
+        })
     }
 
     pub(crate) fn binomial_trials(&self) -> Result<em_bernoulli::Trials> {
         match self.trials {
             Some(Trials::Fixed(n)) => Ok(em_bernoulli::Trials::Fixed(n)),
             Some(Trials::Column(_)) => Ok(em_bernoulli::Trials::LastColumn),
+            Some(Trials::Columns(_)) => Ok(em_bernoulli::Trials::ColumnEach),
             None => Err(Error::unsupported(
                 "binomial counts need their trials",
                 "give their number or their column",
             )),
         }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Kind {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let name = text.trim().replace('_', "-");
-        Self::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(&name)).ok_or_else(|| {
-            let names = Self::ALL.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
-            Error::parameter("family", format!("{text:?} is not one of {names}"))
-        })
     }
 }

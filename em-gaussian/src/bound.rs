@@ -2,8 +2,6 @@
 //! column's rounding. At the bound a cell's density is 1/h, as if it had probability 1, so the
 //! likelihood is bounded. Nothing is added to a covariance that lies above it.
 
-use std::f64::consts::TAU;
-
 use nalgebra::DMatrix;
 
 use crate::factor::{cholesky, invert_lower, principal_axes};
@@ -20,11 +18,6 @@ const NOTCH: f64 = 4.0;
 /// The share of a column's variance below which its conditional variance is mostly rounding error.
 pub fn numerical(epsilon: f64) -> f64 {
     epsilon.cbrt().powi(2)
-}
-
-/// The variance at which the peak density is 1 / `rounding`.
-pub fn least_variance(rounding: f64) -> f64 {
-    rounding * rounding / TAU
 }
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,9 @@
 use em_core::{ColumnSummary, Notice, Overview, Summary, simd};
 use nalgebra::DMatrix;
 
-use crate::bound::{Bound, least_variance, numerical};
+use em_core::special::least_variance;
+
+use crate::bound::{Bound, numerical};
 
 /// The errors of floating point that a computed value may carry, and that a constant's rounding is at
 /// least, so that they change no membership.

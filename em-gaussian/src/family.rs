@@ -18,9 +18,6 @@ use crate::{Covariance, Normal, Structure};
 /// The most entries in all the covariance matrices of a mixture: 2 GiB of them.
 const MOST_ENTRIES: usize = 1 << 28;
 
-/// So few rows may share a value by chance, and gain from it what the bound allows.
-const CHANCE_TIES: f64 = 8.0;
-
 /// A column is thin if the others leave less than this share of its variance; or its root, in a
 /// component that is held across several columns.
 const THIN: f64 = 0.01;
@@ -157,7 +154,7 @@ fn handful(structure: Structure, d: usize, mean_size: f64, has_prior: bool) -> [
         _ => return [f64::MIN; 2],
     };
     let needed = if has_prior { needed.min(mean_size / 2.0) } else { needed };
-    [needed, needed.max(CHANCE_TIES.min(mean_size / 2.0))]
+    [false, true].map(|is_held| Flaw::handful(needed, is_held, mean_size))
 }
 
 impl Family for Gaussian {

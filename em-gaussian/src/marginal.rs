@@ -1,6 +1,6 @@
-//! Marginals and conditionals of a Gaussian.
+//! Marginals, conditionals and moments of a Gaussian.
 
-use em_core::{Marginal, Result, missing_columns};
+use em_core::{Distribution, Marginal, Result, Support, missing_columns};
 use nalgebra::{DMatrix, DVector};
 
 use crate::{Covariance, Normal};
@@ -41,5 +41,27 @@ impl Marginal for Normal {
             .iter()
             .fold(DVector::zeros(missing.len()), |sum, (p, normal)| sum + *p * normal.given(row, &missing).0);
         missing.iter().zip(&mean).for_each(|(&column, &mean)| row[column] = mean);
+    }
+}
+
+impl Distribution for Normal {
+    fn support_of(&self, _column: usize) -> Support {
+        Support::Real
+    }
+
+    fn mean_of(&self, column: usize) -> f64 {
+        self.mean[column]
+    }
+
+    fn variance_of(&self, column: usize) -> f64 {
+        self.covariance.get(column, column)
+    }
+
+    fn cdf_of(&self, column: usize, x: f64) -> f64 {
+        0.5 * libm::erfc((self.mean[column] - x) / (2.0 * self.variance_of(column)).sqrt())
+    }
+
+    fn covariance_of(&self, first: usize, second: usize) -> f64 {
+        self.covariance.get(first, second)
     }
 }

@@ -107,6 +107,16 @@ impl Normal {
         &self.covariance
     }
 
+    /// The standard deviation of each column.
+    ///
+    /// ```
+    /// assert_eq!(em_gaussian::Normal::univariate(0.0, 9.0)?.std_dev(), [3.0]);
+    /// # Ok::<(), em_core::Error>(())
+    /// ```
+    pub fn std_dev(&self) -> Vec<f64> {
+        (0..self.mean.len()).map(|column| self.covariance.get(column, column).sqrt()).collect()
+    }
+
     /// Factors a covariance of the right size.
     pub(crate) fn factor(mean: Vec<f64>, covariance: Covariance) -> Result<Self, Degenerate> {
         let d = mean.len();

@@ -3,8 +3,8 @@
 use em_core::random::Random;
 use em_core::simd::{map, weighted_sum};
 use em_core::{
-    BLOCK_ROWS, Block, Degenerate, Error, Marginal, MixtureComponent, Parameter, Real, Result, Sample,
-    missing_columns,
+    BLOCK_ROWS, Block, Degenerate, Distribution, Error, Marginal, MixtureComponent, Parameter, Real, Result,
+    Sample, Support, missing_columns,
 };
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -32,8 +32,8 @@ impl TryFrom<Unchecked> for Counts {
     }
 }
 
-/// The largest count or rate: above it, not every whole number is an `f64`.
-pub(crate) const LARGEST: f64 = 9e15;
+/// The largest rate.
+pub(crate) const LARGEST: f64 = Support::LARGEST_COUNT;
 
 /// −Σ ln x! for each row. No parameter enters it, so it is computed once for a whole fit.
 struct Constants([f64; BLOCK_ROWS]);
@@ -89,7 +89,7 @@ impl MixtureComponent for Counts {
     }
 
     fn check<F: Real>(&self, rows: &Block<F>) -> Result<()> {
-        rows.require("a whole number of at least 0", |x| (0.0..=LARGEST).contains(&x) & (x == x.floor()))
+        Support::Counts.check(rows)
     }
 
     /// The large terms cancel, so they are added in `f64` whatever the precision of the rows.
@@ -145,15 +145,30 @@ impl Marginal for Counts {
         Self::new(columns.iter().map(|&column| self.rate[column]).collect())
     }
 
-    fn conditional(&self, row: &[f64]) -> Result<Self> {
-        self.marginal(&missing_columns(row))
-    }
-
     /// The nearest count to the mean, so that the filled row is valid.
     fn impute(components: &[(f64, &Self)], row: &mut [f64]) {
         for column in missing_columns(row) {
             row[column] =
                 components.iter().map(|(weight, counts)| weight * counts.rate[column]).sum::<f64>().round();
         }
+    }
+}
+
+impl Distribution for Counts {
+    fn support_of(&self, _column: usize) -> Support {
+        Support::Counts
+    }
+
+    fn mean_of(&self, column: usize) -> f64 {
+        self.rate[column]
+    }
+
+    fn variance_of(&self, column: usize) -> f64 {
+        self.rate[column]
+    }
+
+    /// The only valid rate that the function refuses is 0.
+    fn cdf_of(&self, column: usize, x: f64) -> f64 {
+        statrs::function::gamma::checked_gamma_ur(x + 1.0, self.rate[column]).unwrap_or(1.0)
     }
 }

@@ -1,7 +1,8 @@
-//! Mixtures of Poisson counts. Columns are independent within a component, and a NaN cell is left out.
+//! Mixtures of counts: [`Poisson`], [`NegativeBinomial`] and [`Multinomial`]. A NaN cell is left out, and
+//! [`Em::zero_inflated`](em_core::Em::zero_inflated) adds a point mass at 0.
 //!
-//! This is the smallest complete family, and the one to copy: `component.rs` has the density, the
-//! statistics and the estimate, and `family.rs` the start and the prior.
+//! Poisson's is the smallest family that is written against the core's traits themselves: `component.rs` has the
+//! density, the statistics and the estimate, and `family.rs` the start and the prior.
 //!
 //! ```
 //! use em_core::Em;
@@ -14,6 +15,11 @@
 
 mod component;
 mod family;
+mod multinomial;
+mod negative_binomial;
 
 pub use component::Counts;
+pub use em_core::univariate::{PerColumn, Univariate};
 pub use family::Poisson;
+pub use multinomial::{Multinomial, Shares};
+pub use negative_binomial::NegativeBinomial;

@@ -24,7 +24,7 @@ fn refused(own: Refusal) -> PyErr {
         Setting::K => "n_components",
         Setting::Covariance => "a covariance type",
         Setting::Start => "a start",
-        Setting::Df | Setting::Trials | Setting::Levels => setting.name(),
+        _ => setting.name(),
     };
     refusal(own.describe(|row| format!("row {row}"), name))
 }

@@ -3,13 +3,14 @@
 use std::io;
 use std::path::PathBuf;
 
-use em_core::{Real, Result};
+use em_core::{OneColumn, Real, Result};
 use em_families::files::write_atomically;
-use em_families::{Schema, report};
+use em_families::{AnyComponent, Schema, report};
 use numpy::ndarray::{Array2, ShapeBuilder};
 use numpy::{Element, IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use rayon::prelude::*;
 
 use crate::data::{Arrays, Data, View, with_rows};
 use crate::work::{sweep, watched};
@@ -31,6 +32,14 @@ impl From<em_families::Model> for Model {
 impl Model {
     fn ask<T: Send>(&self, py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
         sweep(py, work)?.map_err(|error| refused(self.schema.explain(&error)))
+    }
+
+    /// A function of one column's distribution, at each of `values`.
+    fn of_column(&self, py: Python, column: usize, values: Vec<f64>, at: fn(&OneColumn<AnyComponent>, f64) -> f64) -> PyResult<Vec<f64>> {
+        self.ask(py, || {
+            let own = self.model.mixture.column(column)?;
+            Ok(values.into_par_iter().map(|value| at(&own, value)).collect())
+        })
     }
 }
 
@@ -94,6 +103,39 @@ impl Model {
             let probabilities = matrix(py, all.probabilities.data.into(), terms, true);
             (indices(py, all.components), probabilities, all.log_densities.into_pyarray(py)).into_pyobject(py)
         })
+    }
+
+    fn densities<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        with_rows!(rows.rows()?, |rows| Ok(self.ask(py, || self.model.mixture.densities(rows))?.into_pyarray(py)))
+    }
+
+    /// The mean and the variance of each cell of a row.
+    fn moments(&self) -> (Vec<f64>, Vec<f64>) {
+        (self.model.mixture.mean(), self.model.mixture.variance())
+    }
+
+    fn covariance<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f64>> {
+        matrix(py, self.model.mixture.covariance().data.into(), self.model.mixture.n_columns(), true)
+    }
+
+    fn cdf(&self, py: Python, column: usize, points: Vec<f64>) -> PyResult<Vec<f64>> {
+        self.of_column(py, column, points, OneColumn::cdf)
+    }
+
+    fn quantiles(&self, py: Python, column: usize, probabilities: Vec<f64>) -> PyResult<Vec<f64>> {
+        self.of_column(py, column, probabilities, OneColumn::quantile)
+    }
+
+    fn cutoffs(&self, py: Python, column: usize) -> PyResult<String> {
+        self.ask(py, || Ok(serde_json::json!(self.model.mixture.column(column)?.cutoffs()).to_string()))
+    }
+
+    fn marginal(&self, columns: Vec<String>) -> PyResult<Self> {
+        self.model.marginal(&columns).map(Self::from).map_err(refused)
+    }
+
+    fn conditional(&self, given: Vec<(String, String)>) -> PyResult<Self> {
+        self.model.conditional(&given).map(Self::from).map_err(refused)
     }
 
     fn impute<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyArray2<f64>>> {

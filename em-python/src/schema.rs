@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use em_families::{Column, Families, Holds, Trials};
+use em_families::{Column, Families, Holds, Settings};
 use pyo3::prelude::*;
 
 use crate::model::Model;
@@ -24,11 +24,11 @@ impl Schema {
         (serde_json::json!(self.0).to_string(),)
     }
 
-    /// From JSON of the families, each column's name and what it holds, and the trials.
+    /// From JSON of the families, each column's name and what it holds, and the settings.
     #[staticmethod]
     fn choose(json: &str) -> PyResult<Self> {
-        let (families, columns, trials): (Families, Vec<(String, Holds)>, Option<Trials>) = parse(json)?;
-        Ok(Self(em_families::Schema::new(&families, &columns, trials.as_ref())))
+        let (families, columns, settings): (Families, Vec<(String, Holds)>, Settings) = parse(json)?;
+        Ok(Self(em_families::Schema::new(&families, &columns, &settings)))
     }
 
     #[staticmethod]

@@ -68,6 +68,8 @@ def table(people: pd.DataFrame, tmp_path: Path) -> pd.DataFrame:
             {},
             "-k 2 --family student-t --covariance tied --df 5 --noise --fix weights",
         ),
+        (em.WeibullMixture(2, event="smokes"), "smokes,height", {}, "-k 2 --family weibull --event smokes"),
+        (em.PoissonMixture(2, zero_inflated=True), "visits", {}, "-k 2 --family poisson --zero-inflated"),
         (
             em.MixedMixture(2, families={"hits": "binomial", "sex": "bernoulli"}, trials="tries"),
             "region,tries,hits,sex,height",

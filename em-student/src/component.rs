@@ -4,10 +4,15 @@ use std::f64::consts::LN_2;
 
 use em_core::random::Random;
 use em_core::simd::{self, map, with_scratch};
-use em_core::{Block, Degenerate, Error, Marginal, MixtureComponent, Parameter, Real, Result, Rows, Sample};
+use em_core::special::gamma_shape;
+use em_core::{
+    Block, Degenerate, Distribution, Error, Marginal, MixtureComponent, Parameter, Real, Result, Rows,
+    Sample, Support,
+};
 use em_gaussian::{Covariance, Normal};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::function::gamma::{digamma, ln_gamma};
 
 /// The range of estimated degrees of freedom. Above it a t is as good as a Gaussian, and below it
@@ -153,15 +158,7 @@ impl Student {
 
 /// The ν at which ln(ν/2) − ψ(ν/2) equals `gap`, the mean of u − ln u − 1, within [`DF_RANGE`].
 pub(crate) fn estimate_df(gap: f64) -> f64 {
-    // The left side falls like 1/ν, so scaling ν by the ratio of the sides converges quickly.
-    let mut df = DF_RANGE.1;
-    for _ in 0..50 {
-        let next = (df * ((df / 2.0).ln() - digamma(df / 2.0)) / gap.max(1e-9)).clamp(DF_RANGE.0, DF_RANGE.1);
-        if (next / std::mem::replace(&mut df, next) - 1.0).abs() < 1e-11 {
-            break;
-        }
-    }
-    df
+    2.0 * gamma_shape(gap, [DF_RANGE.0 / 2.0, DF_RANGE.1 / 2.0])
 }
 
 impl MixtureComponent for Student {
@@ -282,5 +279,28 @@ impl Marginal for Student {
             &components.iter().map(|&(weight, student)| (weight, &student.normal)).collect::<Vec<_>>(),
             row,
         );
+    }
+}
+
+impl Distribution for Student {
+    fn support_of(&self, _column: usize) -> Support {
+        Support::Real
+    }
+
+    fn mean_of(&self, column: usize) -> f64 {
+        if self.df > 1.0 { self.mean()[column] } else { f64::NAN }
+    }
+
+    fn variance_of(&self, column: usize) -> f64 {
+        if self.df > 1.0 && self.df <= 2.0 { f64::INFINITY } else { self.covariance_of(column, column) }
+    }
+
+    fn cdf_of(&self, column: usize, x: f64) -> f64 {
+        let scale = self.scale().get(column, column).sqrt();
+        StudentsT::new(self.mean()[column], scale, self.df).map_or(f64::NAN, |t| t.cdf(x))
+    }
+
+    fn covariance_of(&self, first: usize, second: usize) -> f64 {
+        if self.df > 2.0 { self.scale().get(first, second) * self.df / (self.df - 2.0) } else { f64::NAN }
     }
 }

@@ -47,6 +47,8 @@ pub enum Command {
     Impute(Impute),
     /// Draw rows from a model
     Sample(Sample),
+    /// Give a model's means, quantiles and cut-offs, of some columns or given others
+    Describe(Describe),
     /// List the lessons on EM, or take one
     Demo(Demo),
     /// Print a shell's completion script
@@ -61,6 +63,7 @@ Examples:
   em fit iris.csv -k 1..9 --covariance all -o model.json
   em fit faithful.csv -k 2 --bootstrap 999
   em fit coins.csv -k 2 --family binomial --columns heads --trials 10
+  em fit parts.csv -k 2 --family weibull --columns hours --event failed
   em fit survey.csv -k 3 --family mixed --column-family visits=poisson
   em fit part-*.parquet -k 20 --memory 2G --checkpoint run.json")]
 pub struct Fit {
@@ -83,9 +86,12 @@ pub struct Fit {
     /// Column of known components; an empty cell is unknown
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     pub labels: Option<String>,
-    /// Trials of binomial counts: a number or a column
+    /// Trials of binomial counts: a number, a column, or a column for each count
     #[arg(long, value_name = "N|COLUMN", value_parser = values::trials, help_heading = "Data")]
     pub trials: Option<Trials>,
+    /// Column that is 1 where a time was observed and 0 where it is right-censored; one for each column of times
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    pub event: Vec<String>,
     /// Whether spellings such as Aa and AA, or 2.5 and 2.50, are two levels (exact) or one (loose)
     #[arg(long, value_name = "HOW", value_parser = values::matching(), help_heading = "Data")]
     pub levels: Option<Matching>,
@@ -102,6 +108,9 @@ pub struct Fit {
     /// Degrees of freedom of student-t [default: estimated]
     #[arg(long, value_name = "NU", help_heading = "Model")]
     pub df: Option<f64>,
+    /// Add a point mass at 0 to counts; it is not one of the k components
+    #[arg(long, help_heading = "Model")]
+    pub zero_inflated: bool,
     /// Put a weak conjugate prior on the components
     #[arg(long, help_heading = "Model")]
     pub prior: bool,
@@ -230,6 +239,9 @@ pub fn refused(refusal: &Refusal, place: impl FnOnce(usize) -> String) -> Error 
         Setting::Covariance => "--covariance",
         Setting::Df => "--df",
         Setting::Trials => "--trials",
+        Setting::Event => "--event",
+        Setting::ZeroInflated => "--zero-inflated",
+        Setting::Noise => "--noise",
         Setting::Start => "--start",
         Setting::Levels => "--levels",
     }))
@@ -240,7 +252,7 @@ pub fn refused(refusal: &Refusal, place: impl FnOnce(usize) -> String) -> Error 
 pub struct Saved {
     /// A model file, as `em fit -o` writes
     pub model: PathBuf,
-    /// Trials of binomial counts, in place of the model's
+    /// Trials of binomial counts, or the total of a multinomial draw, in place of the model's
     #[arg(long, value_name = "N|COLUMN", value_parser = values::trials)]
     pub trials: Option<Trials>,
 }
@@ -315,6 +327,34 @@ pub struct Sample {
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  em describe model.json --columns waiting --at 60,70
+  em describe model.json --given eruptions=2 -o short.json")]
+pub struct Describe {
+    #[command(flatten)]
+    pub saved: Saved,
+    /// Columns to describe [default: all]
+    #[arg(long, value_name = "A,B")]
+    pub columns: Vec<String>,
+    /// Values of other columns
+    #[arg(long, value_name = "COLUMN=VALUE", value_delimiter = ',', value_parser = values::assignment)]
+    pub given: Vec<(String, String)>,
+    /// Probabilities whose quantiles to give
+    #[arg(long, value_name = "P,Q", value_delimiter = ',', default_value = "0.025,0.25,0.5,0.75,0.975", value_parser = values::probability)]
+    pub quantiles: Vec<f64>,
+    /// Values at which to give the density and the cdf
+    #[arg(long, value_name = "X,Y", value_delimiter = ',', allow_hyphen_values = true, value_parser = values::finite)]
+    pub at: Vec<f64>,
+    /// Save the model of those columns, given the others
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: Option<PathBuf>,
+    /// Report as JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

@@ -26,7 +26,7 @@ pub struct Structures(pub Vec<Structure>);
 pub struct Fix(pub Vec<(String, Option<usize>)>);
 
 pub fn family() -> impl TypedValueParser<Value = Family> {
-    PossibleValuesParser::new(Kind::ALL.iter().map(|kind| kind.name()).chain(["mixed"]))
+    PossibleValuesParser::new(Kind::known().map(Kind::name).chain(["mixed"]))
         .map(|name| name.parse().map_or(Family::Mixed, Family::Single))
 }
 
@@ -93,6 +93,22 @@ pub fn column_family(text: &str) -> Result<(String, Kind)> {
     let (column, family) =
         text.rsplit_once('=').context("give a column and its family, as in visits=poisson")?;
     Ok((column.into(), family.parse()?))
+}
+
+pub fn assignment(text: &str) -> Result<(String, String)> {
+    let (column, value) = text.split_once('=').context("give a column and its value, as in age=40")?;
+    Ok((column.into(), value.into()))
+}
+
+pub fn finite(text: &str) -> Result<f64> {
+    text.trim().parse().ok().filter(|x: &f64| x.is_finite()).context("give a number, with a decimal point")
+}
+
+pub fn probability(text: &str) -> Result<f64> {
+    finite(text)
+        .ok()
+        .filter(|&p| p > 0.0 && p < 1.0)
+        .context("give a probability between 0 and 1, such as 0.95")
 }
 
 pub fn structures(text: &str) -> Result<Structures> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use em_families::text::list;
-use em_families::{Cells, Column, Families, Holds, Role, are_two_values};
+use em_families::{Cells, Column, Families, Holds, Role, Settings, are_two_values};
 use em_table::{Choice, Defaults, Reader, Reason, quoted};
 
 use super::Input;
@@ -30,7 +30,7 @@ pub fn expand(lists: &[String], input: &Input, reader: &Reader) -> Result<Vec<us
 }
 
 /// The columns that the options name, or else every one that the family can model.
-pub fn choose(args: &args::Fit, inputs: &[Input]) -> Result<Chosen> {
+pub fn choose(args: &args::Fit, settings: &Settings, inputs: &[Input]) -> Result<Chosen> {
     let input = &inputs[0];
     let mut reader = input.open()?;
     for part in inputs {
@@ -53,14 +53,15 @@ pub fn choose(args: &args::Fit, inputs: &[Input]) -> Result<Chosen> {
         None => Families::Single(em_families::Kind::Gaussian),
     };
     let weights = args.weights.as_deref().map(find).transpose()?;
-    let labels = args.labels.as_deref().map(find).transpose()?;
-    let trials = args.trials.as_ref().and_then(|trials| trials.column()).map(find).transpose()?;
+    let mut reserved = Vec::from_iter(weights.map(|at| (at, Role::Weights)));
+    for (name, role) in args.labels.iter().map(|name| (name, Role::Labels)).chain(settings.given()) {
+        reserved.push((find(name)?, role));
+    }
 
     let mut columns = expand(&args.columns, input, &reader)?;
     let mut left_out = Vec::new();
     if columns.is_empty() {
-        let decided: Vec<usize> =
-            [weights, labels, trials].into_iter().flatten().chain(named.clone()).collect();
+        let decided: Vec<usize> = reserved.iter().map(|&(at, _)| at).chain(named.clone()).collect();
         let choice =
             by_default(reader, &families, &all, &decided, weights).map_err(|error| input.blame(error))?;
         left_out
@@ -71,9 +72,9 @@ pub fn choose(args: &args::Fit, inputs: &[Input]) -> Result<Chosen> {
     } else {
         columns.extend(named.iter().filter(|column| !columns.contains(column)).collect::<Vec<_>>());
     }
-    for (reserved, role) in [(weights, "the weights"), (labels, "the labels"), (trials, "the trials")] {
-        let taken = columns.extract_if(.., |&mut column| Some(column) == reserved);
-        left_out.extend(taken.map(|column| (all[column].0.clone(), role.into())));
+    for (reserved, role) in reserved {
+        let taken = columns.extract_if(.., |&mut column| column == reserved);
+        left_out.extend(taken.map(|column| (all[column].0.clone(), format!("the {}", role.noun()))));
     }
     if columns.is_empty() {
         let reasons = list(left_out.iter().map(|(name, why)| format!("{} is {why}", quoted(name))));

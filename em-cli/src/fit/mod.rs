@@ -46,8 +46,8 @@ pub fn run(args: &args::Fit) -> Result<()> {
     let mut watch = Watch::new(args.plot.is_some());
     let began = Instant::now();
     inputs.iter_mut().try_for_each(Input::make_repeatable)?;
-    let settings = options::settings(args)?;
-    let (schema, left_out) = options::schema(args, settings.start.as_ref(), &inputs)?;
+    let settings = options::settings(args, &inputs[0])?;
+    let (schema, left_out) = options::schema(args, &settings, &inputs)?;
     let of_options = |refusal| refused(&refusal, |_| String::new());
     // A wrong option should not wait for the rows to be read.
     settings.specs(&schema).map_err(of_options)?;

@@ -3,19 +3,30 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use em_families::{Layout, Model, Schema, Settings};
+use em_families::{Layout, Model, Schema, Settings, Trials};
 
 use crate::args::{self, Family};
 use crate::data::{Input, LeftOut, choose, expand, find};
 use crate::interrupt::MUST_STOP;
 use crate::model_file;
 
-pub fn settings(args: &args::Fit) -> Result<Settings> {
+pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
+    // The columns in some lists, as the file spells them.
+    let named = |lists: &[String]| -> Result<Vec<String>> {
+        let reader = input.open()?;
+        Ok(expand(lists, input, &reader)?.into_iter().map(|at| reader.columns()[at].name.clone()).collect())
+    };
+    let trials = match &args.trials {
+        Some(Trials::Column(list)) => Some(Trials::in_columns(named(std::slice::from_ref(list))?)),
+        other => other.clone(),
+    };
     let settings = Settings {
         k: args.k.clone().map(Vec::from_iter).unwrap_or_default(),
         covariance: args.covariance.clone().map(|given| given.0).unwrap_or_default(),
         criterion: args.criterion,
-        trials: args.trials.clone(),
+        trials,
+        events: if args.event.is_empty() { Vec::new() } else { named(&args.event)? },
+        zero_inflated: args.zero_inflated,
         df: args.df,
         prior: args.prior,
         weight_prior: args.weight_prior,
@@ -35,18 +46,22 @@ pub fn settings(args: &args::Fit) -> Result<Settings> {
         "a checkpoint holds one model and not a choice; give one k and one covariance, or no --checkpoint"
     );
     Ok(match &args.start {
-        Some(path) => settings.starting_from(model_file::load(path, args.trials.as_ref())?),
+        Some(path) => {
+            let start = model_file::load(path, settings.trials.as_ref())?;
+            settings.starting_from(start)
+        }
         None => settings,
     })
 }
 
 /// The columns to read, and those that are left out.
-pub fn schema(args: &args::Fit, start: Option<&Model>, inputs: &[Input]) -> Result<(Schema, Vec<LeftOut>)> {
+pub fn schema(args: &args::Fit, settings: &Settings, inputs: &[Input]) -> Result<(Schema, Vec<LeftOut>)> {
+    let start = settings.start.as_ref();
     let (mut schema, mut left_out) = match start {
         Some(start) => (from_start(args, start, &inputs[0])?, Vec::new()),
         None => {
-            let chosen = choose(args, inputs)?;
-            (Schema::new(&chosen.families, &chosen.columns, args.trials.as_ref()), chosen.left_out)
+            let chosen = choose(args, settings, inputs)?;
+            (Schema::new(&chosen.families, &chosen.columns, settings), chosen.left_out)
         }
     };
     if args.columns.is_empty() && start.is_none() && inputs.len() > 1 {
@@ -71,7 +86,9 @@ fn from_start(args: &args::Fit, start: &Model, input: &Input) -> Result<Schema> 
         "the starting model is {name}; leave out --family"
     );
     let (schema, reader) = (Schema::of(start), input.open()?);
-    let positions = &find(&schema, input, &reader)?[..start.columns.len()];
+    let modelled = find(&schema, input, &reader)?.into_iter().zip(&schema.columns);
+    let positions: &Vec<usize> =
+        &modelled.filter_map(|(position, column)| column.role.kind().and(Some(position))).collect();
     let asked = expand(&args.columns, input, &reader)?;
     ensure!(
         asked.is_empty() || BTreeSet::from_iter(&asked) == BTreeSet::from_iter(positions),

@@ -98,7 +98,7 @@ pub fn ratio_tests(page: &mut Page, tests: &[RatioTest]) {
         return;
     }
     let row = |test: &RatioTest| {
-        let RatioTest { k, statistic, replicates, p_value } = test;
+        let RatioTest { k, statistic, replicates, p_value, .. } = test;
         vec![
             format!("{k} against {}", k + 1),
             format!("{statistic:.2}"),

@@ -1,6 +1,7 @@
 //! What a fit or a score tells its reader, as text within 80 columns or as JSON.
 
 mod choice;
+mod description;
 mod layout;
 mod parameters;
 
@@ -15,6 +16,7 @@ use crate::data::Table;
 use crate::fit::Circumstances;
 use crate::{args, output};
 pub use choice::candidate_name;
+pub use description::description;
 use layout::{Page, amount, count, significant};
 
 /// The maxima that the text lists.
@@ -78,7 +80,8 @@ fn text(outcome: &Outcome, circumstances: &Circumstances, long: bool) -> String 
     }
     let noise =
         model.mixture.noise().map(|noise| format!(" and noise of volume {}", significant(noise.volume, 4)));
-    let components = count(model.mixture.k(), "component") + &noise.unwrap_or_default();
+    let extra = noise.or(model.mixture.zero_weight().map(|_| " and a point mass at 0".into()));
+    let components = count(model.mixture.k(), "component") + &extra.unwrap_or_default();
     page.entry("Model", &format!("{components}; {}", family(&model.spec)));
     if let Some(choice) = &outcome.choice {
         choice::candidates(&mut page, choice);
@@ -137,8 +140,11 @@ fn family(spec: &Spec) -> String {
     facts.extend(spec.df.map(|df| format!("{df} degrees of freedom")));
     facts.extend(spec.trials.iter().map(|trials| match trials {
         Trials::Fixed(n) => count(*n as usize, "trial"),
-        Trials::Column(name) => format!("trials in {name}"),
+        _ => format!("trials in {}", list(trials.columns().iter().cloned())),
     }));
+    facts.extend(
+        (!spec.events.is_empty()).then(|| format!("events in {}", list(spec.events.iter().cloned()))),
+    );
     facts.extend(spec.prior.then(|| "with a prior".into()));
     facts.join(", ")
 }

@@ -1,8 +1,10 @@
 //! The components' parameters, by column name.
 
+use std::collections::{HashMap, HashSet};
+
 use em_core::{Estimate, MixtureComponent, Notice, Parameter, Place};
 use em_families::report::Outcome;
-use em_families::{Cells, Model};
+use em_families::{Cells, Names};
 
 use super::layout::{Page, count, digits, significant};
 
@@ -21,7 +23,8 @@ pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
     let (model, all) = (&outcome.model, outcome.model.mixture.components());
     let shown = if long { all } else { &all[..all.len().min(COMPONENTS)] };
     let components: Vec<Vec<Parameter>> = shown.iter().map(MixtureComponent::parameters).collect();
-    let groups = groups(&components[0], long);
+    let (names, listed) = (&model.names(), union(&components));
+    let groups = groups(&listed, long);
 
     let mut limits = vec![&[][..]; all.len()];
     for notice in &outcome.report.notices {
@@ -34,23 +37,29 @@ pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
     if let Some(bootstrap) = &outcome.bootstrap {
         page.table(&rows);
         for (j, estimates) in bootstrap.estimates.iter().take(shown.len()).enumerate() {
-            page.table(&with_errors(model, j, estimates, &groups, limits[j]));
+            page.table(&with_errors(names, &format!("Component {j}"), estimates, long, limits[j]));
+        }
+        if let (Some(name), Some(weight)) = (model.mixture.extra_term(), bootstrap.extra_weight) {
+            page.table(&with_errors(names, &format!("The {name} term"), &[weight], long, &[]));
         }
         page.paragraph(&format!(
             "Errors and percentile intervals from {}.",
             count(bootstrap.replicates, "resample")
         ));
     } else {
-        rows.extend(lines(model, &components[0], &groups, |at| {
-            let values = components.iter().map(|parameters| parameters[at].value);
+        let by_key =
+            |own: &Vec<Parameter>| own.iter().map(|&parameter| (key(&parameter), parameter)).collect();
+        let components: Vec<HashMap<_, Parameter>> = components.iter().map(by_key).collect();
+        rows.extend(lines(names, &listed, &groups, |at| {
+            let each = components.iter().map(|own| own.get(&key(&listed[at])));
+            let values = each.clone().flatten().map(|parameter| parameter.value);
             let spread = values.clone().fold(f64::MIN, f64::max) - values.clone().fold(f64::MAX, f64::min);
             // Shared parameters differ by rounding at most.
-            let digits = Some(digits(values.clone(), spread)).filter(|&digits| digits < 12).unwrap_or(4);
-            components
-                .iter()
-                .zip(&limits)
-                .map(|(own, limits)| marked(model, &own[at], digits, limits))
-                .collect()
+            let digits = Some(digits(values, spread)).filter(|&digits| digits < 12).unwrap_or(4);
+            let cell = |(own, limits): (Option<&Parameter>, &&[Parameter])| {
+                own.map(|own| marked(names, own, digits, limits))
+            };
+            each.zip(&limits).map(|own| cell(own).unwrap_or_default()).collect()
         }));
         page.table(&rows);
     }
@@ -60,7 +69,7 @@ pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
 
     let hidden = [
         (all.len() - shown.len(), "more component"),
-        (components[0].len() - groups.iter().map(|group| group.1.len()).sum::<usize>(), "more parameter"),
+        (listed.len() - groups.iter().map(|group| group.1.len()).sum::<usize>(), "more parameter"),
     ];
     let hidden: Vec<String> =
         hidden.iter().filter(|hidden| hidden.0 > 0).map(|&(n, noun)| count(n, noun)).collect();
@@ -69,16 +78,25 @@ pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
     }
 }
 
-/// The header, and the rows that say how large each of the first `k` components and any noise is.
+fn key(parameter: &Parameter) -> (&'static str, Place) {
+    (parameter.name, parameter.place)
+}
+
+/// The parameters that any of `components` has. They differ if those are of several kinds.
+fn union(components: &[Vec<Parameter>]) -> Vec<Parameter> {
+    let mut seen = HashSet::new();
+    components.iter().flatten().filter(|parameter| seen.insert(key(parameter))).copied().collect()
+}
+
+/// The header, and the rows that say how large each of the first `k` components and any further term is.
 fn sizes(Outcome { model, report, .. }: &Outcome, k: usize) -> Vec<Vec<String>> {
-    let noise = model.mixture.noise();
+    let (mixture, extra) = (&model.mixture, model.mixture.extra_term());
     let row = |name: &str, cells: &mut dyn Iterator<Item = String>| {
         [name.into()].into_iter().chain(cells).collect()
     };
-    let weights = model.mixture.weights()[..k].iter().copied().chain(noise.map(|noise| noise.weight));
-    let sizes = report.sizes[..k].iter().chain(noise.and(report.sizes.last()));
-    let mut rows =
-        vec![row("Component", &mut (0..k).map(|j| j.to_string()).chain(noise.map(|_| "noise".into())))];
+    let weights = mixture.weights()[..k].iter().copied().chain(mixture.term_weights().nth(mixture.k()));
+    let sizes = report.sizes[..k].iter().chain(report.sizes.get(mixture.k()));
+    let mut rows = vec![row("Component", &mut (0..k).map(|j| j.to_string()).chain(extra.map(String::from)))];
     rows.extend(model.labels.iter().map(|labels| row("label", &mut labels[..k].iter().cloned())));
     rows.push(row("weight", &mut weights.map(|weight| format!("{weight:.4}"))));
     rows.push(row("rows", &mut sizes.map(|size| format!("{size:.1}"))));
@@ -87,26 +105,30 @@ fn sizes(Outcome { model, report, .. }: &Outcome, k: usize) -> Vec<Vec<String>> 
 
 /// One component's estimates. Its weight comes before its parameters.
 fn with_errors(
-    model: &Model,
-    j: usize,
+    names: &Names,
+    title: &str,
     estimates: &[Estimate],
-    groups: &[Group],
+    long: bool,
     limits: &[Parameter],
 ) -> Vec<Vec<String>> {
     let cells = |&Estimate { parameter, standard_error, interval: [low, high] }: &Estimate| {
         let digits = digits([low, high].into_iter(), standard_error);
-        let number = |value, digits| number(model, parameter.place, value, digits);
+        let number = |value, digits| number(names, parameter.place, value, digits);
         vec![
-            marked(model, &parameter, digits, limits),
+            marked(names, &parameter, digits, limits),
             number(standard_error, 2),
             number(low, digits),
             number(high, digits),
         ]
     };
-    let header = [&format!("Component {j}"), "estimate", "std. error", "2.5%", "97.5%"].map(String::from);
+    let header = [title, "estimate", "std. error", "2.5%", "97.5%"].map(String::from);
     let parameters: Vec<Parameter> = estimates[1..].iter().map(|estimate| estimate.parameter).collect();
     let weight = [vec!["weight".into()], cells(&estimates[0])].concat();
-    [vec![header.into(), weight], lines(model, &parameters, groups, |at| cells(&estimates[at + 1]))].concat()
+    [
+        vec![header.into(), weight],
+        lines(names, &parameters, &groups(&parameters, long), |at| cells(&estimates[at + 1])),
+    ]
+    .concat()
 }
 
 /// The parameters by name. A short report cuts long groups, and shows pairs of columns all or not at all.
@@ -124,7 +146,7 @@ fn groups(parameters: &[Parameter], long: bool) -> Vec<Group> {
 
 /// A heading for each group, then a row with the `cells` of each of its parameters.
 fn lines(
-    model: &Model,
+    names: &Names,
     parameters: &[Parameter],
     groups: &[Group],
     cells: impl Fn(usize) -> Vec<String>,
@@ -134,29 +156,29 @@ fn lines(
         rows.extend((parameters[members[0]].place != Place::Whole).then(|| vec![name.to_string()]));
         for &at in members {
             let label =
-                describe(model, parameters[at].place).map_or(name.to_string(), |place| format!("  {place}"));
+                describe(names, parameters[at].place).map_or(name.to_string(), |place| format!("  {place}"));
             rows.push([vec![label], cells(at)].concat());
         }
     }
     rows
 }
 
-fn describe(model: &Model, place: Place) -> Option<String> {
-    let level = model.level_of(place).map(|level| format!(" = {level}"));
-    (place != Place::Whole).then(|| model.columns_of(place).join(", ") + &level.unwrap_or_default())
+fn describe(names: &Names, place: Place) -> Option<String> {
+    let level = names.level(place).map(|level| format!(" = {level}"));
+    (place != Place::Whole).then(|| names.columns(place).join(", ") + &level.unwrap_or_default())
 }
 
 /// An estimate, with a mark if it is one of the `limits`.
-fn marked(model: &Model, parameter: &Parameter, digits: usize, limits: &[Parameter]) -> String {
+fn marked(names: &Names, parameter: &Parameter, digits: usize, limits: &[Parameter]) -> String {
     let mark = if limits.contains(parameter) { AT_LIMIT } else { "" };
-    format!("{mark}{}", number(model, parameter.place, parameter.value, digits))
+    format!("{mark}{}", number(names, parameter.place, parameter.value, digits))
 }
 
 /// Probabilities of levels have fixed decimals, since they often round to 0.
-fn number(model: &Model, place: Place, value: f64, digits: usize) -> String {
+fn number(names: &Names, place: Place, value: f64, digits: usize) -> String {
     match place {
         Place::Column(column) | Place::Level(column, _)
-            if matches!(model.spec.kind_of(column).cells(), Cells::TwoValues | Cells::Levels) =>
+            if matches!(names.cells(column), Some(Cells::TwoValues | Cells::Levels)) =>
         {
             format!("{value:.4}")
         }

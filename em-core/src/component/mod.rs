@@ -1,13 +1,17 @@
 //! What a distribution must do to be mixed.
 
+mod distribution;
 mod parameter;
 mod separate;
 
+use std::mem::discriminant;
+
+pub use distribution::{Distribution, Marginal, Sample, Support, missing_columns};
+pub(crate) use parameter::nearest_turn;
 pub use parameter::{Parameter, Place};
 pub use separate::{Dense, Separate, accumulate_sparse};
 
 use crate::pass::Kernel;
-use crate::random::Random;
 use crate::{Block, Degenerate, Real, Result, Statistics};
 
 /// One fitted distribution: a density, weighted sufficient statistics, and an estimate from them.
@@ -30,8 +34,8 @@ pub trait MixtureComponent: Clone + Send + Sync {
         Vec::new()
     }
 
-    /// The number of sums that [`accumulate`](Self::accumulate) adds to. All components of a
-    /// mixture have the same number.
+    /// The number of sums that [`accumulate`](Self::accumulate) adds to. All components of one
+    /// [kind](Self::is_same_kind) have the same number.
     fn n_statistics(&self) -> usize;
 
     /// The parameters by name, for reports, standard errors and the test on their change.
@@ -54,6 +58,17 @@ pub trait MixtureComponent: Clone + Send + Sync {
     /// The number of free parameters.
     fn n_parameters(&self) -> usize {
         self.parameters().len()
+    }
+
+    /// About how many M-steps take it to its estimate for given rows: 1 if its statistics are sufficient.
+    /// The search takes as many to make a start.
+    fn n_steps(&self) -> usize {
+        1
+    }
+
+    /// The period of each of the [`parameters`](Self::parameters) that has one, as an angle has 2π.
+    fn periods(&self) -> Vec<Option<f64>> {
+        vec![None; self.parameters().len()]
     }
 
     /// Refuses rows outside the support, usually with [`Block::require`]. Infinities never get here.
@@ -79,9 +94,16 @@ pub trait MixtureComponent: Clone + Send + Sync {
         Vec::new()
     }
 
-    /// Whether `other` reads the same rows into the same statistics, and so may share a mixture.
+    /// Whether `other` is the same distribution but for its parameters: by default, the same variant of an
+    /// enum. A fit keeps the kinds that [`Family::kinds`](crate::Family::kinds) gives it.
+    fn is_same_kind(&self, other: &Self) -> bool {
+        discriminant(self) == discriminant(other)
+    }
+
+    /// Whether `other` may share a mixture: it reads the same rows, and if of this kind into the same statistics.
     fn is_like(&self, other: &Self) -> bool {
-        (self.n_columns(), self.n_statistics()) == (other.n_columns(), other.n_statistics())
+        self.n_columns() == other.n_columns()
+            && (self.n_statistics() == other.n_statistics() || !self.is_same_kind(other))
     }
 
     /// The E-step's worker for `components`. Replace it to treat them all at once.
@@ -90,28 +112,26 @@ pub trait MixtureComponent: Clone + Send + Sync {
     }
 }
 
-/// A component that rows can be drawn from.
-pub trait Sample: MixtureComponent {
-    /// Overwrites `row` with a draw.
-    fn sample(&self, random: &mut Random, row: &mut [f64]) -> Result<()>;
+/// The room that each of `components` has among the sums of all: that of the kind which needs most.
+pub(crate) fn width<'a, C: MixtureComponent + 'a>(components: impl IntoIterator<Item = &'a C>) -> usize {
+    components.into_iter().map(C::n_statistics).max().unwrap_or(0)
 }
 
-/// A component whose columns can be taken apart.
-pub trait Marginal: MixtureComponent {
-    /// The distribution of `columns`, which are in range and ascending.
-    fn marginal(&self, columns: &[usize]) -> Result<Self>;
-
-    /// The distribution of the NaN cells of `row` given the others.
-    fn conditional(&self, row: &[f64]) -> Result<Self>;
-
-    /// Replaces the NaN cells of `row` by the best guess under a mixture of `components` with these
-    /// posterior probabilities: the mean of a quantity, the likeliest level of a category.
-    fn impute(components: &[(f64, &Self)], row: &mut [f64]);
+/// The first of `components` of each kind.
+pub(crate) fn one_of_each_kind<C: MixtureComponent>(components: &[C]) -> Vec<&C> {
+    let mut kinds: Vec<&C> = Vec::new();
+    for component in components {
+        if !kinds.iter().any(|known| known.is_same_kind(component)) {
+            kinds.push(component);
+        }
+    }
+    kinds
 }
 
-/// The columns of `row` that are missing.
-pub fn missing_columns(row: &[f64]) -> Vec<usize> {
-    (0..row.len()).filter(|&column| row[column].is_nan()).collect()
+/// The columns that are not given.
+pub(crate) fn modelled_columns(component: &impl MixtureComponent) -> Vec<usize> {
+    let given = component.given_columns();
+    (0..component.n_columns()).filter(|column| !given.contains(column)).collect()
 }
 
 /// Refuses rows that `component` cannot take.
@@ -126,6 +146,6 @@ pub(crate) fn check_rows<F: Real>(component: &impl MixtureComponent, rows: &Bloc
 pub(crate) fn rebase<C: MixtureComponent>(statistics: &mut Statistics, from: &[C], to: &[C]) {
     let width = statistics.sums.len() / from.len();
     for (j, (from, to)) in from.iter().zip(to).enumerate() {
-        from.rebase(to, statistics.counts[j], &mut statistics.sums[j * width..][..width]);
+        from.rebase(to, statistics.counts[j], &mut statistics.sums[j * width..][..from.n_statistics()]);
     }
 }

@@ -1,6 +1,9 @@
 //! The named numbers of a component.
 
-use serde::Serialize;
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// One named number of a component.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -14,7 +17,7 @@ pub struct Parameter {
 }
 
 /// What part of a row a [`Parameter`] describes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Place {
     /// The component as a whole.
     Whole,
@@ -44,10 +47,34 @@ impl Parameter {
 
 impl Place {
     /// The column that it is about, or the first of two.
-    pub(crate) fn column(self) -> Option<usize> {
+    pub fn column(self) -> Option<usize> {
         match self {
             Self::Whole => None,
             Self::Column(column) | Self::Pair(column, _) | Self::Level(column, _) => Some(column),
         }
     }
+}
+
+/// Each distinct name is allocated once, and kept for good.
+impl<'de> Deserialize<'de> for Parameter {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Written {
+            name: String,
+            place: Place,
+            value: f64,
+        }
+        static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+
+        let Written { name, place, value } = Written::deserialize(from)?;
+        let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+        let name = names.get(name.as_str()).copied().unwrap_or_else(|| name.leak());
+        names.insert(name);
+        Ok(Self { name, place, value })
+    }
+}
+
+/// `value`, moved by whole periods to lie nearest to `centre`.
+pub(crate) fn nearest_turn(value: f64, centre: f64, period: Option<f64>) -> f64 {
+    period.map_or(value, |period| value - period * ((value - centre) / period).round())
 }

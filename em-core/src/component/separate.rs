@@ -1,6 +1,6 @@
 //! The default kernel, which asks each component in turn.
 
-use super::MixtureComponent;
+use super::{MixtureComponent, width};
 use crate::data::padded;
 use crate::pass::{FEW_STATISTICS, Kernel};
 use crate::simd::{Simd, SimdBase, SimdMask, Vector, with_scratch};
@@ -19,7 +19,7 @@ impl<'a, C: MixtureComponent> Separate<'a, C> {
     pub fn new(components: &[&'a C]) -> Self {
         Self {
             components: components.to_vec(),
-            sums: vec![0.0; components.len() * components[0].n_statistics()],
+            sums: vec![0.0; components.len() * width(components.iter().copied())],
         }
     }
 
@@ -31,9 +31,11 @@ impl<'a, C: MixtureComponent> Separate<'a, C> {
         weights: &'b [F],
         counts: &'b [f64],
     ) -> impl Iterator<Item = Dense<'b, C, F>> {
-        let (n, width, mut rest) = (rows.n_rows(), self.components[0].n_statistics(), &mut self.sums[..]);
+        let (n, width, mut rest) =
+            (rows.n_rows(), self.sums.len() / self.components.len(), &mut self.sums[..]);
         self.components.iter().enumerate().filter_map(move |(index, &component)| {
             let (weights, sums) = (&weights[index * n..][..n], rest.split_off_mut(..width)?);
+            let sums = &mut sums[..component.n_statistics()];
             let is_dense = counts[index] > 0.0 && !accumulate_sparse(component, rows, weights, sums);
             is_dense.then_some(Dense { index, component, weights, sums })
         })

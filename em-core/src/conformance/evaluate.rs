@@ -1,6 +1,7 @@
 //! Running components on chosen rows and weights, with no driver in between.
 
 use super::Verdict;
+use crate::component::width;
 use crate::pass::Kernel;
 use crate::{BLOCK_ROWS, Block, Dataset, MixtureComponent, Real, Rows, Samples};
 
@@ -31,7 +32,7 @@ pub fn plainly<F: Real, C: MixtureComponent>(
     rows: &Samples,
     weights: Weights,
 ) -> Verdict<Evaluation> {
-    let sums = vec![vec![0.0; components[0].n_statistics()]; components.len()];
+    let sums = vec![vec![0.0; width(components)]; components.len()];
     evaluate::<F>(Box::new(Plain { components, sums }), components.len(), rows, weights)
 }
 
@@ -63,8 +64,10 @@ fn evaluate<F: Real>(
         for (at, &row) in numbers.iter().enumerate() {
             for j in 0..k {
                 densities[row][j] = out[j * len + at].wide();
-                weights[j * len + at] = F::of(weight(j, row));
-                counts[j] += weight(j, row);
+                // A component of one kind may not allow the rows of another.
+                let weight = if densities[row][j] == f64::NEG_INFINITY { 0.0 } else { weight(j, row) };
+                weights[j * len + at] = F::of(weight);
+                counts[j] += weight;
             }
         }
         kernel.accumulate(&block, &weights, &counts);
@@ -86,7 +89,9 @@ impl<F: Real, C: MixtureComponent> Kernel<F> for Plain<'_, C> {
 
     fn accumulate(&mut self, rows: &Block<F>, weights: &[F], _counts: &[f64]) {
         let each = self.components.iter().zip(weights.chunks_exact(rows.n_rows())).zip(&mut self.sums);
-        each.for_each(|((component, weights), sums)| component.accumulate(rows, weights, sums));
+        each.for_each(|((component, weights), sums)| {
+            component.accumulate(rows, weights, &mut sums[..component.n_statistics()])
+        });
     }
 
     fn finish(self: Box<Self>) -> Vec<f64> {

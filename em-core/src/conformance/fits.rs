@@ -108,6 +108,13 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
     pub(super) fn recovery(&self) -> Verdict {
         let (rows, em) = (self.draw(4000)?, self.em());
         let (fit, data) = (em.fit(&rows)?, Dataset::new(&rows)?);
+        let mut pairs = fit.mixture.components().iter().zip(self.truth.components());
+        if let Some(j) = pairs.position(|(found, known)| !found.is_same_kind(known)) {
+            return Err(format!(
+                "its component {j} is of another kind; `Family::kinds` gives each place its kind"
+            )
+            .into());
+        }
         let problem = em.prepare(&data)?;
         let height = |mixture: &Mixture<_>| mixture.expect(&data).map(|own| problem.objective(mixture, &own));
         let gain = height(&fit.mixture)? - height(&problem.adopt(&self.truth)?)?;

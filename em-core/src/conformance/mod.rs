@@ -34,6 +34,7 @@ type Verdict<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// Something that the driver relies on. Each displays as a sentence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Law {
     /// The density integrates to 1 and is that of the sampler.
     Density,
@@ -84,7 +85,10 @@ impl fmt::Display for Law {
             Self::Kernel => "`kernel` must agree with `log_density` and `accumulate`",
             Self::Precision => "f32 rows must give the results of f64 ones; add terms that cancel in f64",
             Self::Simd => "every instruction set must give the same results, whatever its vectors' length",
-            Self::Rebase => "sums taken about a component's own parameters need a `rebase` that moves them",
+            Self::Rebase => {
+                "sums that depend on a component's parameters need a `rebase` that moves them, or must be \
+                 those of `univariate::newton`"
+            }
             Self::Estimate => "the M-step must maximise the weighted likelihood plus `log_prior`",
             Self::Ascent => "no step of EM may lower the likelihood plus `log_prior`",
             Self::Recovery => "a default fit must find the mixture that its rows were drawn from",
@@ -114,6 +118,7 @@ pub struct Kit<Fam: Family> {
     truth: Mixture<Fam::Component>,
     reload: Option<Reload<Fam::Component>>,
     given: Vec<usize>,
+    edit: fn(&mut [f64]),
     laws: Vec<Law>,
     seed: u64,
 }
@@ -136,6 +141,7 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
             given: truth.components()[0].given_columns(),
             truth,
             reload: None,
+            edit: |_| {},
             laws: Law::ALL.into(),
             seed: 0,
         }
@@ -145,6 +151,11 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
     /// [own](MixtureComponent::given_columns). The sampler must draw them too, alike in every component.
     pub fn given(self, columns: impl IntoIterator<Item = usize>) -> Self {
         Self { given: columns.into_iter().collect(), ..self }
+    }
+
+    /// Changes each row after it is drawn, as censoring does. [`Law::Density`] sees the rows as drawn.
+    pub fn edit_rows(self, edit: fn(&mut [f64])) -> Self {
+        Self { edit, ..self }
     }
 
     /// Leaves out a law that does not apply. [`Law::Density`] counts whole numbers and measures
@@ -204,10 +215,13 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
 
     /// Rows from the truth, which its own `check` accepts.
     fn draw(&self, n: usize) -> Verdict<Samples> {
-        if self.truth.k() < 2 || self.truth.noise().is_some() {
-            return Err("the kit needs a known mixture of two or more components, without noise".into());
+        if self.truth.k() < 2 || self.truth.extra_term().is_some() {
+            return Err(
+                "the kit needs a known mixture of two or more components, with no further term".into()
+            );
         }
-        let rows = self.truth.sample(n, self.seed)?;
+        let mut rows = self.truth.sample(n, self.seed)?;
+        rows.cells.chunks_exact_mut(rows.n_columns).for_each(self.edit);
         self.truth.predict(&rows).map_err(|error| format!("the sampler's rows are refused: {error}"))?;
         Ok(rows)
     }

@@ -2,6 +2,7 @@
 
 use super::Verdict;
 use super::evaluate::{Evaluation, Weights, by_kernel, pick, plainly};
+use crate::component::width;
 use crate::{BLOCK_ROWS, MixtureComponent, Samples, simd};
 
 /// The relative differences that rounding may explain, in `f64` and in `f32`.
@@ -29,7 +30,7 @@ fn agree(a: f64, b: f64, size: f64, tolerance: f64) -> bool {
 
 impl<'a, C: MixtureComponent> Bench<'a, C> {
     pub fn new(components: &'a [C], rows: &'a Samples) -> Verdict<Self> {
-        let mut sizes = vec![0.0; components.len() * components[0].n_statistics()];
+        let mut sizes = vec![0.0; components.len() * width(components)];
         for row in 0..32 {
             let alone = plainly::<f64, C>(components, &pick(rows, [row]), &|_, _| 1.0)?;
             sizes.iter_mut().zip(alone.sums).for_each(|(size, term)| *size += term.abs() / 32.0);
@@ -42,7 +43,7 @@ impl<'a, C: MixtureComponent> Bench<'a, C> {
     }
 
     fn same_sums(&self, [a, b]: [(&Evaluation, &str); 2], tolerance: f64) -> Verdict {
-        let (width, rows) = (self.components[0].n_statistics(), a.0.densities.len() as f64);
+        let (width, rows) = (width(self.components), a.0.densities.len() as f64);
         if a.0.sums.len() != b.0.sums.len() {
             return Err(
                 format!("there are {} sums {} and {} {}", a.0.sums.len(), a.1, b.0.sums.len(), b.1).into()
@@ -133,10 +134,13 @@ impl<'a, C: MixtureComponent> Bench<'a, C> {
     /// The estimates are compared and not the sums, which may hold expectations that depend on the
     /// component, as those of a hidden scale or a missing cell do.
     pub fn rebase(&self) -> Verdict {
-        let (k, width) = (self.components.len(), self.components[0].n_statistics());
+        let (k, width) = (self.components.len(), width(self.components));
         let sums = self.run(0..self.n, &uneven)?.sums;
         for (j, from) in self.components.iter().enumerate() {
-            let (next, mut sums) = ((j + 1) % k, sums[j * width..][..width].to_vec());
+            let next =
+                (1..k).map(|step| (j + step) % k).find(|&other| self.components[other].is_same_kind(from));
+            let Some(next) = next else { continue };
+            let mut sums = sums[j * width..][..from.n_statistics()].to_vec();
             let count = (0..self.n).map(|row| uneven(j, row)).sum();
             let before = from.reestimate(count, &sums)?.parameters();
             from.rebase(&self.components[next], count, &mut sums);

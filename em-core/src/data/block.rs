@@ -139,7 +139,7 @@ struct Entry {
 }
 
 impl Memo {
-    fn get<T: Any + Send + Sync>(&self, key: [u64; 3], derive: impl FnOnce() -> T) -> &T {
+    pub fn get<T: Any + Send + Sync>(&self, key: [u64; 3], derive: impl FnOnce() -> T) -> &T {
         let (mut memo, mut derive) = (self, Some(derive));
         loop {
             let entry = memo.0.get_or_init(|| {

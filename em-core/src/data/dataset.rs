@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::rows::TILE;
+use super::storage::TILE;
 use super::{BLOCK_ROWS, Block, Memo, Rows, padded};
 use crate::simd::Aligned;
 use crate::{Error, MAX_COMPONENTS, Real, Result};
@@ -31,6 +31,15 @@ pub struct Dataset<F = f64> {
     pub(super) is_relative: bool,
     labels: Option<Arc<[u32]>>,
     first_row: usize,
+}
+
+impl<F: Real> std::fmt::Debug for Dataset<F> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Dataset")
+            .field("n_rows", &self.n_rows())
+            .field("n_columns", &self.n_columns())
+            .finish_non_exhaustive()
+    }
 }
 
 struct Packed<F> {

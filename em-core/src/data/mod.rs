@@ -5,6 +5,7 @@ mod dataset;
 pub(crate) mod parallel;
 mod rounding;
 mod rows;
+mod storage;
 mod summary;
 
 pub use block::{BLOCK_ROWS, Block};

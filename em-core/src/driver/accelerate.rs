@@ -77,7 +77,8 @@ impl<C: MixtureComponent> Ruler<C> {
             standard.extend(
                 sums.iter().zip(typical).map(|(sum, typical)| (sum - raw.counts[j] * typical) * scale),
             );
-            component.standardize(typical, &mut standard[j * width..]);
+            let own = component.n_statistics();
+            component.standardize(&typical[..own], &mut standard[j * width..][..own]);
         }
         standard.extend(raw.counts.iter().enumerate().map(|(j, count)| count * scale(j)));
         Change { raw, standard }

@@ -8,6 +8,7 @@ use crate::Mixture;
 pub type Observer<'a, C> = dyn FnMut(&Progress<C>) -> ControlFlow<()> + 'a;
 
 /// The state of a fit under way.
+#[derive(Debug)]
 pub struct Progress<'a, C> {
     /// What is being done.
     pub stage: Stage,

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Run;
 use super::accelerate::Forecast;
+use crate::component::nearest_turn;
 use crate::{Family, Mixture, MixtureComponent, Problem};
 
 /// With p parameters, the maximised log-likelihood varies by about √(p/2) between samples. The default
@@ -21,7 +22,7 @@ const WINDOW: usize = 4;
 const NEGLIGIBLE: f64 = 1e-4;
 
 /// Why a fit stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     /// The projected remaining gain fell below the tolerance, or no step gains.
@@ -83,8 +84,8 @@ impl Goal {
     }
 
     /// The goal of the final run, to which the user's own tests apply.
-    pub fn of<Fam: Family>(Problem { em, summary, broad, .. }: &Problem<Fam>) -> Self {
-        let parameters = (em.k * (broad.n_parameters() + 1)) as f64;
+    pub fn of<Fam: Family>(problem @ Problem { em, summary, .. }: &Problem<Fam>) -> Self {
+        let parameters = (em.k * (problem.broad().n_parameters() + 1)) as f64;
         let tolerance = match em.tolerance {
             Some(tolerance) if em.is_tolerance_per_row => tolerance * summary.n(),
             Some(tolerance) => tolerance,
@@ -117,8 +118,11 @@ impl Goal {
                 mixture.components.iter().flat_map(C::parameters).map(|parameter| parameter.value);
             mixture.term_weights().chain(parameters).collect()
         };
+        let periods =
+            || after.term_weights().map(|_| None).chain(after.components.iter().flat_map(C::periods));
+        let is_near = |((a, b), period)| (nearest_turn(a, b, period) - b).abs() < self.parameter_tolerance;
         self.parameter_tolerance > 0.0
-            && values(before).iter().zip(values(after)).all(|(a, b)| (a - b).abs() < self.parameter_tolerance)
+            && values(before).into_iter().zip(values(after)).zip(periods()).all(is_near)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Probabilities and rates of 0, which EM neither reaches nor leaves.
 
 use super::{Driver, Point, Run};
+use crate::component::width;
 use crate::error::unless_failed;
 use crate::{Family, Mixture, MixtureComponent, Problem, Result};
 
@@ -40,9 +41,9 @@ fn edited<Fam: Family>(
     edit: fn(&mut f64),
 ) -> Option<Mixture<Fam::Component>> {
     let mut statistics = at.statistics.clone();
-    let sums = statistics.sums.chunks_mut(problem.broad.n_statistics().max(1));
+    let sums = statistics.sums.chunks_mut(width(&at.mixture.components).max(1));
     for (component, sums) in at.mixture.components.iter().zip(sums) {
-        problem.em.family.edit_events(component, sums, edit);
+        problem.em.family.edit_events(component, &mut sums[..component.n_statistics()], edit);
     }
     if statistics == at.statistics { None } else { problem.m_step(&at.mixture, &statistics).ok() }
 }

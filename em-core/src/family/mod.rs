@@ -17,6 +17,12 @@ pub trait Family: Clone + Send + Sync {
     /// it must tolerate a summary of invalid ones.
     fn broad(&self, summary: &Summary) -> Result<Self::Component>;
 
+    /// A [`broad`](Self::broad) component for each of the first places; the last serves all further ones. Replace it
+    /// to give them different [kinds](MixtureComponent::is_same_kind), or join two families with [`Kinds`](crate::Kinds).
+    fn kinds(&self, summary: &Summary) -> Result<Vec<Self::Component>> {
+        Ok(vec![self.broad(summary)?])
+    }
+
     /// Adapts a copy of the family to the data before a fit of `k` components, or refuses the fit.
     fn prepare(&mut self, _data: &Overview, _k: usize) -> Result<Vec<Notice>> {
         Ok(Vec::new())
@@ -189,8 +195,22 @@ impl Fixed {
         self.entries.iter().any(|(name, _)| name != Self::WEIGHT)
     }
 
-    fn holds_all_of(&self, component: &impl MixtureComponent, index: usize) -> bool {
+    /// What is fixed in the components at `places`, when those are numbered from 0.
+    pub(crate) fn among(&self, places: &[usize]) -> Self {
+        let renumbered = |(name, index): &(String, Option<usize>)| match index {
+            Some(index) => Some((name.clone(), Some(places.iter().position(|place| place == index)?))),
+            None => Some((name.clone(), None)),
+        };
+        Self { entries: self.entries.iter().filter_map(renumbered).collect() }
+    }
+
+    pub(crate) fn holds_all_of(&self, component: &impl MixtureComponent, index: usize) -> bool {
         self.holds_components()
             && component.parameters().iter().all(|parameter| self.holds(parameter.name, index))
     }
+}
+
+/// The components at the first `k` places of a family's [`kinds`](Family::kinds).
+pub(crate) fn first_places<C: Clone>(kinds: &[C], k: usize) -> impl Iterator<Item = C> {
+    kinds.iter().chain(kinds.last().into_iter().cycle()).take(k).cloned()
 }

@@ -13,6 +13,7 @@ const LISTED: usize = 12;
 /// never thin or collapsed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Flaw {
     /// It has too few rows for its parameters.
     Handful,
@@ -24,8 +25,19 @@ pub enum Flaw {
     Empty,
 }
 
+impl Flaw {
+    /// So few rows may share a value by chance, and gain from it what a bound allows.
+    const CHANCE_TIES: f64 = 8.0;
+
+    /// The most rows that are a [handful](Self::Handful) for a component whose likelihood has no bound on
+    /// `needed` rows. One that `is_held` at a bound needs a few more, but no more than half the `mean_size`.
+    pub fn handful(needed: f64, is_held: bool, mean_size: f64) -> f64 {
+        if is_held { needed.max(Self::CHANCE_TIES.min(mean_size / 2.0)) } else { needed }
+    }
+}
+
 /// Something about a fit that the user should know.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are what the variants describe")]

@@ -86,7 +86,7 @@ fn notices<Fam: Family>(
         notices.extend((!columns.is_empty()).then_some(Notice::Spike { component: j, columns }));
         notices.extend((!parameters.is_empty()).then_some(Notice::AtLimit { component: j, parameters }));
     }
-    let cells = problem.em.family.n_outcomes(&problem.broad) - 1.0;
+    let cells = problem.em.family.n_outcomes(problem.broad()) - 1.0;
     if n_parameters as f64 > cells && mixture.k() > 1 && summary.labelled == 0 {
         notices.push(Notice::Unidentified { parameters: n_parameters, cells: cells as usize });
     } else {
@@ -122,13 +122,17 @@ fn ambiguity<Fam: Family>(
     })
 }
 
-/// Orders the components by their parameters, so that equal fits read alike.
+/// Orders the components by their parameters, so that equal fits read alike. Each place keeps its kind.
 fn sort_components<C: MixtureComponent>(mixture: &mut Mixture<C>, statistics: &mut Statistics) {
     let key = |component: &C| {
         component.parameters().iter().take(SORTED_BY).map(|parameter| parameter.value).collect()
     };
     let keys: Vec<Vec<f64>> = mixture.components.iter().map(key).collect();
-    let order = sorted(0..mixture.k(), |&a, &b| keys[a].partial_cmp(&keys[b]).unwrap_or(Ordering::Equal));
+    let mut order: Vec<usize> = Vec::new();
+    for kin in mixture.components.chunk_by(C::is_same_kind) {
+        let places = order.len()..order.len() + kin.len();
+        order.extend(sorted(places, |&a, &b| keys[a].partial_cmp(&keys[b]).unwrap_or(Ordering::Equal)));
+    }
     let width = statistics.sums.len() / order.len();
     statistics.sums = order.iter().flat_map(|&j| &statistics.sums[j * width..][..width]).copied().collect();
     statistics.counts =

@@ -1,5 +1,7 @@
 //! Online EM, for data that is seen once.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::Fit;
@@ -36,6 +38,12 @@ pub struct OnlineState<C> {
     pub summary: Summary,
     /// The running statistics for one unit of weight, expressed about the mixture.
     pub statistics: Statistics,
+}
+
+impl<Fam: Family<Component: fmt::Debug> + fmt::Debug> fmt::Debug for Online<Fam> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Online").field("em", &self.em).field("state", &self.state).finish_non_exhaustive()
+    }
 }
 
 impl<C: Clone> Fit<C> {

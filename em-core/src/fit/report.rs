@@ -1,11 +1,14 @@
 //! What a fit tells its caller.
 
-use serde::Serialize;
+use std::fmt;
 
-use crate::{Mixture, Notice, Score, Statistics, Stop, Summary};
+use serde::{Deserialize, Serialize};
+
+use crate::{Mixture, MixtureComponent, Notice, Score, Statistics, Stop, Summary};
 
 /// A fitted mixture and the account of how it was found.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound(deserialize = "C: MixtureComponent + Deserialize<'de>"))]
 pub struct Fit<C> {
     /// The mixture. Unless a start or labels give an order, its components ascend in their first parameter.
     pub mixture: Mixture<C>,
@@ -16,7 +19,8 @@ pub struct Fit<C> {
 }
 
 /// The account of a fit.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Report {
     /// The log-likelihood of exactly the returned parameters, and the information criteria.
     pub score: Score,
@@ -27,7 +31,7 @@ pub struct Report {
     /// The objective (the log-likelihood plus any log prior) after each accepted iteration of the
     /// winning run on all rows, since its last search move.
     pub trace: Vec<f64>,
-    /// The total responsibility of each component, then of any noise.
+    /// The total responsibility of each component, then of any noise or point mass.
     pub sizes: Vec<f64>,
     /// The distinct maxima that runs on all rows converged to, best first, with that of the fit.
     pub maxima: Vec<Maximum>,
@@ -53,8 +57,32 @@ impl Report {
     }
 }
 
+/// The score, why the fit stopped, and a line for each notice.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { score, stop, passes, .. } = self;
+        let Score { log_likelihood, n_parameters, .. } = score;
+        writeln!(
+            f,
+            "log-likelihood {log_likelihood:.2} with {n_parameters} free parameters, BIC {:.2}",
+            score.bic()
+        )?;
+        write!(f, "{stop} ({passes} passes)")?;
+        Notice::describe_all(&self.notices, &[]).iter().try_for_each(|notice| write!(f, "\nnote: {notice}"))
+    }
+}
+
+/// The mixture, then the report.
+impl<C: MixtureComponent> fmt::Display for Fit<C> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.mixture.fmt(f)?;
+        write!(f, "\n{}", self.report)
+    }
+}
+
 /// A local maximum that the search met.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Maximum {
     /// Its log-likelihood plus any log prior; but for the fit's own, to the search's looser tolerance.
     pub objective: f64,

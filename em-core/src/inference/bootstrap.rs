@@ -2,8 +2,9 @@
 
 use rand::RngExt;
 use rand_distr::Binomial;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::component::nearest_turn;
 use crate::driver::{Driver, Goal, Ranked, Run};
 use crate::matching::pair_off;
 use crate::random::{Random, stream};
@@ -15,10 +16,13 @@ use crate::{
 const LOST: f64 = 0.5;
 
 /// The spread of a fit's parameters over resamples of its rows.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Bootstrap {
     /// For each component, its weight and then its [parameters](MixtureComponent::parameters).
     pub estimates: Vec<Vec<Estimate>>,
+    /// The weight of any noise or point mass.
+    pub extra_weight: Option<Estimate>,
     /// The replicates that count.
     pub replicates: usize,
     /// The replicates that were left out because their fit did not converge, lost a component or degenerated.
@@ -26,14 +30,14 @@ pub struct Bootstrap {
 }
 
 /// A parameter and its uncertainty.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     /// The parameter, with its value in the fit.
     #[serde(flatten)]
     pub parameter: Parameter,
     /// Its standard deviation over the replicates.
     pub standard_error: f64,
-    /// Its 2.5th and 97.5th percentiles over the replicates.
+    /// Its 2.5th and 97.5th percentiles over the replicates. Those of an angle lie about its value, and so may pass π.
     pub interval: [f64; 2],
 }
 
@@ -71,27 +75,59 @@ impl<Fam: Family> Em<Fam> {
             if flaws.iter().any(|&(j, _)| is_held(&run.at.mixture, j) && !is_held(mixture, j)) {
                 return None;
             }
-            let values =
-                |j| named(&run.at.mixture, j).iter().map(|parameter| parameter.value).collect::<Vec<f64>>();
-            Some((0..mixture.k()).map(values).collect::<Vec<_>>())
+            Some(run.at.mixture)
         };
-        let mut fits: Vec<Vec<Vec<f64>>> = self.replicate(replicates, refit)?;
-        let originals: Vec<Vec<Parameter>> = (0..mixture.k()).map(|j| named(mixture, j)).collect();
+        let values = |refitted: Mixture<Fam::Component>| Values::of(&refitted);
+        let mut fits = self.replicate(replicates, |replicate| refit(replicate).map(values))?;
+        let periods: Vec<_> =
+            mixture.components.iter().map(|own| [vec![None], own.periods()].concat()).collect();
         if summary.labelled == 0 && !self.fixed.holds_components() {
-            align(&originals, &mut fits);
+            let (original, mut first) = (Values::of(mixture), 0);
+            for kin in mixture.components.chunk_by(Fam::Component::is_same_kind) {
+                let places = first..first + kin.len();
+                let fits = fits.iter_mut().map(|fit| &mut fit.components[places.clone()]).collect();
+                align(&original.components[places.clone()], &periods[first], fits);
+                first = places.end;
+            }
         }
-        let estimates = |(j, parameters): (usize, Vec<Parameter>)| {
-            let estimate =
-                |(at, parameter)| Estimate::new(parameter, fits.iter().map(|fit| fit[j][at]).collect());
-            parameters.into_iter().enumerate().map(estimate).collect()
+        let estimates = |j: usize| {
+            let estimate = |(at, parameter): (usize, Parameter)| {
+                let near =
+                    |fit: &Values| nearest_turn(fit.components[j][at], parameter.value, periods[j][at]);
+                Estimate::new(parameter, fits.iter().map(near).collect())
+            };
+            named(mixture, j).into_iter().enumerate().map(estimate).collect()
         };
-        let estimates = originals.into_iter().enumerate().map(estimates).collect();
-        Ok(Bootstrap { estimates, replicates: fits.len(), failed: replicates - fits.len() })
+        let extra_weight = Values::of(mixture).extra_weight.map(|weight| {
+            Estimate::new(
+                Parameter::new(Fixed::WEIGHT, weight),
+                fits.iter().filter_map(|fit| fit.extra_weight).collect(),
+            )
+        });
+        let estimates = (0..mixture.k()).map(estimates).collect();
+        Ok(Bootstrap { estimates, extra_weight, replicates: fits.len(), failed: replicates - fits.len() })
     }
 }
 
 fn named<C: MixtureComponent>(mixture: &Mixture<C>, j: usize) -> Vec<Parameter> {
     [vec![Parameter::new(Fixed::WEIGHT, mixture.weights[j])], mixture.components[j].parameters()].concat()
+}
+
+/// The numbers of one fit.
+struct Values {
+    /// Each component's weight and parameters.
+    components: Vec<Vec<f64>>,
+    extra_weight: Option<f64>,
+}
+
+impl Values {
+    fn of<C: MixtureComponent>(mixture: &Mixture<C>) -> Self {
+        let values = |j| named(mixture, j).iter().map(|parameter| parameter.value).collect();
+        Self {
+            components: (0..mixture.k()).map(values).collect(),
+            extra_weight: mixture.term_weights().nth(mixture.k()),
+        }
+    }
 }
 
 /// The rows with multinomial weights, as if drawn again with replacement.
@@ -110,20 +146,21 @@ fn resample<F: Real>(data: &Dataset<F>, summary: &Summary, random: &mut Random) 
     })
 }
 
-/// Reorders each replicate's components to lie nearest the original ones. Each parameter is measured
-/// in its median deviation, which a few exchanged replicates do not affect.
-fn align(originals: &[Vec<Parameter>], fits: &mut [Vec<Vec<f64>>]) {
+/// Reorders each replicate's components of one kind to lie nearest the original ones. Each parameter is
+/// measured in its median deviation, which a few exchanged replicates do not affect.
+fn align(originals: &[Vec<f64>], periods: &[Option<f64>], fits: Vec<&mut [Vec<f64>]>) {
     let k = originals.len();
-    let scale = |at: usize| {
-        let deviations =
-            fits.iter().flat_map(|fit| (0..k).map(move |j| (fit[j][at] - originals[j][at].value).abs()));
-        percentile(&sorted(deviations.collect()), 0.5)
+    let deviation = |j: usize, values: &[f64], at: usize| {
+        (nearest_turn(values[at], originals[j][at], periods[at]) - originals[j][at]).abs()
     };
-    let scales: Vec<f64> = (0..originals[0].len()).map(scale).collect();
+    let scale = |at: usize| {
+        let deviations = fits.iter().flat_map(|fit| (0..k).map(move |j| deviation(j, &fit[j], at)));
+        (at, percentile(&sorted(deviations.collect()), 0.5))
+    };
+    let scales: Vec<(usize, f64)> = (0..periods.len()).map(scale).filter(|&(_, scale)| scale > 0.0).collect();
     for fit in fits {
         let distance = |j: usize, other: usize| {
-            let terms = originals[j].iter().zip(&fit[other]).zip(&scales).filter(|(_, scale)| **scale > 0.0);
-            terms.map(|((original, value), scale)| (original.value - value).abs() / scale).sum::<f64>()
+            scales.iter().map(|&(at, scale)| deviation(j, &fit[other], at) / scale).sum::<f64>()
         };
         let offers = (0..k * k).map(|pair| (distance(pair / k, pair % k), pair / k, pair % k)).collect();
         let order = pair_off(k, offers);
@@ -131,7 +168,7 @@ fn align(originals: &[Vec<Parameter>], fits: &mut [Vec<Vec<f64>>]) {
             order.enumerate().map(|(j, other)| distance(j, other)).sum::<f64>()
         };
         if total(&mut order.iter().copied()) < total(&mut (0..k)) {
-            *fit = order.into_iter().map(|other| fit[other].clone()).collect();
+            fit.clone_from_slice(&order.into_iter().map(|other| fit[other].clone()).collect::<Vec<_>>());
         }
     }
 }

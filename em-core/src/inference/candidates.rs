@@ -159,11 +159,11 @@ impl<Fam: Family> Entry<Fam> {
             .is_some_and(|(own, other)| own.em.family.contains(&other.em.family))
     }
 
-    /// Whether the model of `other` is a special case of this one. With fixed weights, none of another k is.
+    /// Whether the model of `other` is a special case of this one. With fixed weights or several kinds, none of another k is.
     fn nests(&self, other: &Self) -> bool {
         let (own, theirs) = (&self.candidate, &other.candidate);
         let Some(problem) = &self.problem else { return false };
-        (theirs.k == own.k || (theirs.k < own.k && !problem.mixing.is_constrained()))
+        (theirs.k == own.k || (theirs.k < own.k && !problem.mixing.is_constrained() && !problem.has_kinds()))
             && (theirs.family == own.family || self.contains(other))
     }
 
@@ -211,7 +211,7 @@ impl<Fam: Family> Entry<Fam> {
         observer: &mut Observer<Fam::Component>,
     ) -> Result<()> {
         let Some(problem) = &self.problem else { return Ok(()) };
-        let Problem { em, summary, subsample, broad, .. } = problem;
+        let (Problem { em, summary, subsample, .. }, broad) = (problem, problem.broad());
         let has_own_sample =
             subsample.is_collapsed || Subsample::rate_for(summary, broad, em.k, em.effort) == subsample.rate;
         let alone =

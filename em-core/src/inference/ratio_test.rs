@@ -1,12 +1,13 @@
 //! The parametric bootstrap likelihood-ratio test of McLachlan (1987).
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::random::subseed;
 use crate::{Dataset, Em, Error, Family, Mixture, Real, Result, Rows, Sample, Source, Start};
 
 /// A test of k components against k + 1.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RatioTest {
     /// The number of components under the null hypothesis.
     pub k: usize,
@@ -31,7 +32,7 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
         let data = Dataset::new(rows)?;
         let problem = self.prepare(&data)?;
         let summary = &problem.summary;
-        let has_prior = self.concentration > 1.0 || problem.em.family.log_prior(&[&problem.broad]) != 0.0;
+        let has_prior = self.concentration > 1.0 || problem.em.family.log_prior(&[problem.broad()]) != 0.0;
         let has_start = matches!(self.start, Start::Model(_) | Start::Memberships(_)) || self.steps.is_some();
         if summary.labelled + summary.missing() > 0
             || summary.is_relative
@@ -41,6 +42,10 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
         {
             let what = "the likelihood-ratio test takes no labels, missing cells, relative weights, noise, prior or start";
             return Err(Error::unsupported(what, "leave them out, or choose k by BIC"));
+        }
+        if summary.columns.iter().any(|column| column.is_given) {
+            let what = "the likelihood-ratio test cannot draw a column of trials or events";
+            return Err(Error::unsupported(what, "choose k by BIC"));
         }
         let (null, statistic, _) = self.ratio(&data)?;
         null.sample(1, self.seed)?;

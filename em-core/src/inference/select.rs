@@ -3,6 +3,7 @@
 //! Every candidate is screened by short runs from starts that the candidates of one k share. The
 //! leaders then get the whole search, and no candidate is left below a model that is nested in it.
 
+use std::fmt;
 use std::ops::ControlFlow;
 
 use super::candidates::{Entry, entries, restore_nesting, screen};
@@ -37,8 +38,21 @@ pub struct Select<Fam: Family> {
     criterion: Criterion,
 }
 
+impl<Fam: Family<Component: fmt::Debug> + fmt::Debug> fmt::Debug for Select<Fam> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { em, ks, families, criterion } = self;
+        f.debug_struct("Select")
+            .field("em", em)
+            .field("ks", ks)
+            .field("families", families)
+            .field("criterion", criterion)
+            .finish()
+    }
+}
+
 /// One model of a choice.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Candidate<C> {
     /// Its place in the list of families.
     pub family: usize,

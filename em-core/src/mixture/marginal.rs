@@ -9,13 +9,17 @@ impl<C: Marginal> Mixture<C> {
     /// The distribution of `columns`, which must be ascending.
     pub fn marginal(&self, columns: &[usize]) -> Result<Self> {
         self.refuse_noise()?;
+        self.with_components(self.marginals(columns)?)
+    }
+
+    /// The marginal of each component.
+    pub(super) fn marginals(&self, columns: &[usize]) -> Result<Vec<C>> {
         if !columns.is_sorted_by(|a, b| a < b) || columns.last().is_none_or(|&last| last >= self.n_columns())
         {
             let problem = format!("{columns:?} must be ascending, not empty, and below {}", self.n_columns());
             return Err(Error::parameter("columns", problem));
         }
-        let components = self.components.iter().map(|component| component.marginal(columns));
-        Self::new(self.weights.clone(), components.collect::<Result<_>>()?)
+        self.components.iter().map(|component| component.marginal(columns)).collect()
     }
 
     /// The distribution of the NaN cells of `row` given the others. Its weights are the posterior
@@ -30,7 +34,9 @@ impl<C: Marginal> Mixture<C> {
             ));
         }
         let components = self.components.iter().map(|component| component.conditional(row));
-        Self::new(weights.as_slice().to_vec(), components.collect::<Result<_>>()?)
+        let mut given = self.with_components(components.collect::<Result<_>>()?)?;
+        given.set_term_weights(weights.as_slice().to_vec());
+        Ok(given)
     }
 
     /// The cells of `rows`, one row after another, with each missing one replaced by the best guess
@@ -47,7 +53,11 @@ impl<C: Marginal> Mixture<C> {
                     .iter()
                     .enumerate()
                     .map(|(j, component)| (posterior[(index, j)].wide(), component));
-                C::impute(&terms.filter(|term| term.0 > 0.0).collect::<Vec<_>>(), row);
+                // A point mass adds 0 to each mean. If it has the whole row, one component stays, with no weight.
+                let terms = terms
+                    .enumerate()
+                    .filter(|&(j, term)| term.0 > 0.0 || (j == 0 && self.zero_weight.is_some()));
+                C::impute(&terms.map(|(_, term)| term).collect::<Vec<_>>(), row);
             }
         });
         Ok(cells)

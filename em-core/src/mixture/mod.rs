@@ -1,20 +1,26 @@
 //! A mixture and what can be asked of it.
 
+mod column;
+mod display;
 mod marginal;
+mod moments;
 mod predict;
 mod sample;
 
 use serde::{Deserialize, Serialize};
 
+pub use column::{Boundary, OneColumn};
 pub use predict::Predictions;
-pub use sample::Samples;
+pub use sample::{Sampler, Samples};
 
+use crate::component::{modelled_columns, one_of_each_kind, width};
 use crate::data::parallel::reduce;
 use crate::error::{check_k, same_length};
-use crate::pass::{Economy, Stretch};
+use crate::pass::{Economy, Stretch, Terms};
+use crate::special::make_shares;
 use crate::{Dataset, Error, MixtureComponent, Real, Result, Statistics};
 
-/// The density p(x) = Σⱼ πⱼ fⱼ(x), with an optional constant term for outliers.
+/// The density p(x) = Σⱼ πⱼ fⱼ(x), with at most one further term: noise, or a point mass at 0.
 ///
 /// It is built by [`Em::fit`](crate::Em::fit) or from known parameters, and is always valid:
 /// deserialising goes through the same checks as [`Mixture::new`].
@@ -25,6 +31,8 @@ pub struct Mixture<C> {
     pub(crate) components: Vec<C>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) noise: Option<Noise>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) zero_weight: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) n_parameters: Option<usize>,
 }
@@ -43,14 +51,17 @@ struct Unchecked<C> {
     weights: Vec<f64>,
     components: Vec<C>,
     noise: Option<Noise>,
+    zero_weight: Option<f64>,
     n_parameters: Option<usize>,
 }
 
 impl<C: MixtureComponent> TryFrom<Unchecked<C>> for Mixture<C> {
     type Error = Error;
 
-    fn try_from(Unchecked { weights, components, noise, n_parameters }: Unchecked<C>) -> Result<Self> {
-        Ok(Self { n_parameters, ..Self::with_noise(weights, components, noise)? })
+    fn try_from(
+        Unchecked { weights, components, noise, zero_weight, n_parameters }: Unchecked<C>,
+    ) -> Result<Self> {
+        Self { weights, components, noise, zero_weight, n_parameters }.checked()
     }
 }
 
@@ -62,35 +73,45 @@ impl<C: MixtureComponent> Mixture<C> {
     }
 
     /// A mixture of known components and, if given, noise.
-    pub fn with_noise(mut weights: Vec<f64>, components: Vec<C>, mut noise: Option<Noise>) -> Result<Self> {
-        check_k(components.len())?;
-        same_length("weights", weights.len(), "components", components.len())?;
-        if let Some(j) = components.iter().position(|component| !component.is_like(&components[0])) {
+    pub fn with_noise(weights: Vec<f64>, components: Vec<C>, noise: Option<Noise>) -> Result<Self> {
+        Self { weights, components, noise, zero_weight: None, n_parameters: None }.checked()
+    }
+
+    /// A mixture of known components of counts and, if its weight is given, a point mass at 0.
+    pub fn with_zeros(weights: Vec<f64>, components: Vec<C>, zero_weight: Option<f64>) -> Result<Self> {
+        Self { weights, components, noise: None, zero_weight, n_parameters: None }.checked()
+    }
+
+    /// The same weights and any further term, with other components.
+    pub fn with_components<D: MixtureComponent>(&self, components: Vec<D>) -> Result<Mixture<D>> {
+        let &Self { noise, zero_weight, .. } = self;
+        Mixture { weights: self.weights.clone(), components, noise, zero_weight, n_parameters: None }
+            .checked()
+    }
+
+    pub(crate) fn checked(mut self) -> Result<Self> {
+        check_k(self.k())?;
+        same_length("weights", self.weights.len(), "components", self.k())?;
+        let kinds = one_of_each_kind(&self.components);
+        if let Some(j) = self.components.iter().position(|own| !kinds.iter().all(|kind| own.is_like(kind))) {
             return Err(Error::parameter(
                 "components",
                 format!("component {j} must have the shape of component 0"),
             ));
         }
-        if components[0].n_columns() == 0 {
+        if self.n_columns() == 0 {
             return Err(Error::NoColumns);
         }
-        if let Some(Noise { volume, .. }) = noise {
+        if let Some(Noise { volume, .. }) = self.noise {
             check_volume(volume)?;
         }
-        let mut all: Vec<&mut f64> =
-            weights.iter_mut().chain(noise.as_mut().map(|noise| &mut noise.weight)).collect();
-        let total: f64 = all.iter().map(|weight| **weight).sum();
-        if all.iter().any(|weight| **weight < 0.0) || !(0.98..=1.02).contains(&total) {
-            return Err(Error::parameter(
-                "weights",
-                format!("they must be at least 0 and sum to 1, and they sum to {total}"),
-            ));
+        if self.noise.is_some() && self.zero_weight.is_some() {
+            return Err(Error::unsupported("noise does not combine with zero inflation", "leave one out"));
         }
-        // Saved weights are left alone, so that they reload exactly.
-        if (total - 1.0).abs() > 1e-12 {
-            all.iter_mut().for_each(|weight| **weight /= total);
-        }
-        Ok(Self { weights, components, noise, n_parameters: None })
+        let mut weights: Vec<f64> = self.term_weights().collect();
+        make_shares("weights", &mut weights)?;
+        self.set_term_weights(weights);
+        Ok(self)
     }
 
     /// Declares the number of free parameters, when some are shared or fixed. A fit does this itself.
@@ -98,7 +119,7 @@ impl<C: MixtureComponent> Mixture<C> {
         Self { n_parameters: Some(n_parameters), ..self }
     }
 
-    /// The number of components, without any noise.
+    /// The number of components, without any noise or point mass.
     pub fn k(&self) -> usize {
         self.components.len()
     }
@@ -123,6 +144,21 @@ impl<C: MixtureComponent> Mixture<C> {
         self.noise
     }
 
+    /// The weight of the point mass at 0, if the mixture is zero-inflated. Results number that term k.
+    pub fn zero_weight(&self) -> Option<f64> {
+        self.zero_weight
+    }
+
+    /// The weight of each term: the components, then any noise or point mass.
+    pub fn term_weights(&self) -> impl Iterator<Item = f64> {
+        self.weights.iter().copied().chain(self.noise.map(|noise| noise.weight)).chain(self.zero_weight)
+    }
+
+    /// The name of term k, if there is one: `noise` or `zero`.
+    pub fn extra_term(&self) -> Option<&'static str> {
+        self.noise.map(|_| "noise").or(self.zero_weight.map(|_| "zero"))
+    }
+
     /// The number of free parameters, with the mixing weights.
     pub fn n_parameters(&self) -> usize {
         self.n_parameters.unwrap_or_else(|| {
@@ -133,26 +169,35 @@ impl<C: MixtureComponent> Mixture<C> {
     /// One pass over `data`: the log-likelihood and the expected statistics.
     pub(crate) fn pass<F: Real>(&self, data: &Dataset<F>, economy: Economy) -> Result<Statistics> {
         self.check_width(data.n_columns())?;
-        let (components, offsets) = (self.component_refs(), self.log_weights());
-        let shape = (components.len(), components[0].n_statistics());
-        let piece = |blocks| Stretch::run(C::kernel(&components), &offsets, shape, data, blocks, economy);
+        let (components, terms) = (self.component_refs(), self.terms());
+        let piece = |blocks| Stretch::run(C::kernel(&components), &terms, data, blocks, economy);
         reduce(data.n_blocks(), self.row_cost(), &piece, &|left, right| Ok(left?.merge(&right?)))
     }
 
-    /// Components, then any noise.
+    /// The M-steps that its slowest component takes to its estimate.
+    pub(crate) fn n_steps(&self) -> usize {
+        self.components.iter().map(C::n_steps).max().unwrap_or(1)
+    }
+
     pub(crate) fn n_terms(&self) -> usize {
-        self.k() + usize::from(self.noise.is_some())
+        self.k() + usize::from(self.extra_term().is_some())
     }
 
-    /// The mixing weight of each term.
-    pub(crate) fn term_weights(&self) -> impl Iterator<Item = f64> {
-        self.weights.iter().copied().chain(self.noise.map(|noise| noise.weight))
+    pub(crate) fn set_term_weights(&mut self, mut weights: Vec<f64>) {
+        if let Some(extra) = self.noise.as_mut().map(|noise| &mut noise.weight).or(self.zero_weight.as_mut())
+        {
+            *extra = weights.pop().unwrap_or_default();
+        }
+        self.weights = weights;
     }
 
-    /// ln πⱼ for each term, the noise's with its density.
-    pub(crate) fn log_weights(&self) -> Vec<f64> {
-        let noise = self.noise.map(|noise| noise.weight.ln() - noise.volume.ln());
-        self.weights.iter().map(|weight| weight.ln()).chain(noise).collect()
+    pub(crate) fn terms(&self) -> Terms {
+        let mut offsets: Vec<f64> = self.term_weights().map(f64::ln).collect();
+        if let Some(noise) = self.noise {
+            offsets[self.k()] -= noise.volume.ln();
+        }
+        let zeros = self.zero_weight.map_or_else(Vec::new, |_| modelled_columns(&self.components[0]));
+        Terms { offsets, k: self.k(), width: width(&self.components), zeros }
     }
 
     pub(crate) fn component_refs(&self) -> Vec<&C> {
@@ -161,7 +206,7 @@ impl<C: MixtureComponent> Mixture<C> {
 
     /// Roughly the multiply-adds that a pass spends on one row.
     pub(crate) fn row_cost(&self) -> usize {
-        self.k() * (2 * self.components[0].n_statistics() + 40)
+        self.k() * (2 * width(&self.components) + 40)
     }
 
     pub(crate) fn check_width(&self, data: usize) -> Result<()> {

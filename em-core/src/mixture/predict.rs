@@ -5,7 +5,7 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 
 use super::Mixture;
-use crate::component::check_rows;
+use crate::component::{check_rows, modelled_columns};
 use crate::data::parallel::blocks_per_task;
 use crate::data::{Memo, padded};
 use crate::erased::in_parallel;
@@ -16,9 +16,9 @@ use crate::{BLOCK_ROWS, Block, Cutoff, Dataset, Error, MixtureComponent, Real, R
 /// Everything that a mixture says about each row.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Predictions<F = f64> {
-    /// The likeliest component; k for noise.
+    /// The likeliest component; k for noise or the point mass.
     pub components: Vec<usize>,
-    /// P(component | row): a row for each row, and a column for each component and then any noise.
+    /// P(component | row): a row for each row, and a column for each component and then any further term.
     pub probabilities: DMatrix<F>,
     /// ln p(row).
     pub log_densities: Vec<F>,
@@ -64,12 +64,12 @@ fn is_empty<F: Real>(block: &Block<F>, row: usize) -> bool {
 }
 
 impl<C: MixtureComponent> Mixture<C> {
-    /// The likeliest component of each row; k for noise. Weights and labels play no part.
+    /// The likeliest component of each row; k for noise or the point mass. Weights and labels play no part.
     pub fn predict<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Vec<usize>> {
         Ok(self.evaluate(&rows.into(), [true, false, false])?.components)
     }
 
-    /// P(component | row): a row for each row, and a column for each component and then any noise.
+    /// P(component | row): a row for each row, and a column for each component and then any further term.
     pub fn predict_proba<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<DMatrix<F>> {
         Ok(self.evaluate(&rows.into(), [false, true, false])?.probabilities)
     }
@@ -96,6 +96,11 @@ impl<C: MixtureComponent> Mixture<C> {
             self.check_block(&block)?;
             let (mut top, mut total) =
                 self.noise.map_or((f64::MIN, 0.0), |noise| (-self.log_volume(&block, 0), noise.weight));
+            if let Some(weight) = self.zero_weight
+                && !modelled_columns(&self.components[0]).iter().any(|&column| row[column].abs() > F::zero())
+            {
+                (top, total) = (0.0, weight);
+            }
             for (component, &weight) in
                 self.components.iter().zip(&self.weights).filter(|(_, weight)| **weight > 0.0)
             {
@@ -106,6 +111,37 @@ impl<C: MixtureComponent> Mixture<C> {
             }
             Some(top + total.ln()).filter(|density| density.is_finite()).ok_or(Error::Impossible { row: 0 })
         })
+    }
+
+    /// The density at `row`, or its probability if it is discrete. That is 0 outside the support, where
+    /// [`score_row`](Self::score_row) gives an error.
+    pub fn density(&self, row: &[f64]) -> Result<f64> {
+        self.log_density(row).map(f64::exp)
+    }
+
+    /// The [`density`](Self::density) at each of `rows`.
+    pub fn densities<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Vec<f64>> {
+        let rows = rows.into();
+        let alone = |row: usize| {
+            let cells: Vec<f64> = (0..rows.n_columns()).map(|column| rows.cell(row, column).wide()).collect();
+            self.density(&cells).map_err(|error| error.map_row(|_| row))
+        };
+        match self.score_samples(rows) {
+            Err(Error::Cell { .. } | Error::Impossible { .. }) => (0..rows.n_rows()).map(alone).collect(),
+            logarithms => Ok(logarithms?.into_iter().map(|own| own.wide().exp()).collect()),
+        }
+    }
+
+    /// ln of the [`density`](Self::density).
+    pub fn log_density(&self, row: &[f64]) -> Result<f64> {
+        let is_modelled = |column| !self.components[0].given_columns().contains(&column);
+        match self.score_row(row) {
+            Err(Error::Cell { column, value, .. }) if !value.is_nan() && is_modelled(column) => {
+                Ok(f64::NEG_INFINITY)
+            }
+            Err(Error::Impossible { .. }) => Ok(f64::NEG_INFINITY),
+            other => other,
+        }
     }
 
     fn check_block<F: Real>(&self, block: &Block<F>) -> Result<()> {
@@ -119,7 +155,8 @@ impl<C: MixtureComponent> Mixture<C> {
                 ));
             }
         }
-        check_rows(&self.components[0], block)
+        // Components of one kind are together, unless a user has mixed them up.
+        self.components.chunk_by(C::is_same_kind).try_for_each(|kind| check_rows(&kind[0], block))
     }
 
     /// ln of the volume over which any noise spreads in a row's observed columns, which are all or none.
@@ -169,7 +206,8 @@ impl<C: MixtureComponent> Mixture<C> {
         first_block: usize,
         outputs: &mut [Outputs<F>],
     ) -> Result<()> {
-        let (mut kernel, offsets) = (C::kernel(&self.component_refs()), self.log_weights());
+        let (mut kernel, terms) = (C::kernel(&self.component_refs()), self.terms());
+        let offsets = &terms.offsets;
         let mut live = offsets.clone();
         let cells_len = BLOCK_ROWS * rows.n_columns();
         with_scratch(cells_len + Posterior::<F>::scratch_len(offsets.len(), BLOCK_ROWS), |scratch| {
@@ -184,9 +222,9 @@ impl<C: MixtureComponent> Mixture<C> {
                 let block = Block::new(cells, len, has_missing, Some(&memo));
                 self.check_block(&block).map_err(|error| error.map_row(number))?;
 
-                let mut posterior = Posterior::new(scratch, &offsets, len);
+                let mut posterior = Posterior::new(scratch, offsets, len);
                 let margin = outputs.cutoff().map_or(0.0, Cutoff::margin::<F>);
-                posterior.evaluate(&mut *kernel, self.k(), &block, None, Some(margin));
+                posterior.evaluate(&mut *kernel, &terms, &block, None, Some(margin));
                 if let Some(noise) = self.noise.filter(|_| has_missing) {
                     for (row, term) in posterior.terms[self.k() * len..].iter_mut().enumerate() {
                         *term = F::of(noise.volume.ln() - self.log_volume(&block, row));
@@ -209,12 +247,13 @@ impl<C: MixtureComponent> Mixture<C> {
         blocks: Range<usize>,
         mut visit: impl FnMut(usize, &mut Posterior<F>),
     ) {
-        let (mut kernel, offsets) = (C::kernel(&self.component_refs()), self.log_weights());
+        let (mut kernel, terms) = (C::kernel(&self.component_refs()), self.terms());
+        let offsets = &terms.offsets;
         with_scratch(Posterior::<F>::scratch_len(offsets.len(), BLOCK_ROWS), |scratch| {
             for index in blocks {
                 let block = data.block(index);
-                let mut posterior = Posterior::new(scratch, &offsets, block.n_rows());
-                posterior.evaluate(&mut *kernel, self.k(), &block, data.labels_of(index), None);
+                let mut posterior = Posterior::new(scratch, offsets, block.n_rows());
+                posterior.evaluate(&mut *kernel, &terms, &block, data.labels_of(index), None);
                 visit(index, &mut posterior);
             }
         });

@@ -26,7 +26,7 @@ pub trait Kernel<F> {
     /// The sums of each component, one after another.
     fn finish(self: Box<Self>) -> Vec<f64>;
 
-    /// The whole E-step of a `stretch` with no labels or noise, up to [`finish`](Self::finish).
+    /// The whole E-step of a `stretch` with no labels, noise or point mass, up to [`finish`](Self::finish).
     /// Replace it if there is a shorter way than every density of one block after another. The sums
     /// must be the plain ones, unless the stretch [may pool](Stretch::may_pool) them.
     fn expect(mut self: Box<Self>, stretch: &mut Stretch<F>) -> Result<Vec<f64>>

@@ -10,6 +10,7 @@ pub(crate) use kernel::FEW_STATISTICS;
 pub use kernel::Kernel;
 pub(crate) use posterior::Posterior;
 pub use statistics::Statistics;
+pub(crate) use stretch::Terms;
 pub use stretch::{Pair, Stretch};
 
 use crate::Real;

@@ -1,11 +1,11 @@
 //! Bayes' rule on one block, in log space: rⱼ = exp(ln πⱼ + ln fⱼ − base) / total.
 
-use super::{Cutoff, Kernel};
+use super::{Cutoff, Kernel, Terms};
 use crate::data::UNLABELLED;
 use crate::simd::{Select, Simd, SimdBase, SimdMask, Vector, load, math, splat, store};
 use crate::{BLOCK_ROWS, Block, Real, for_tiles, vectorized};
 
-/// The terms of a mixture on one block: the components, then any noise.
+/// The terms of a mixture on one block: the components, then any noise or point mass.
 pub(crate) struct Posterior<'a, F> {
     /// A column for each term: its log-densities, then its shares, then responsibilities.
     pub terms: &'a mut [F],
@@ -32,17 +32,23 @@ impl<'a, F: Real> Posterior<'a, F> {
     }
 
     /// Has `kernel` write the log-densities of its `k` components: all, or those within a `margin`
-    /// of the top. The noise's is already in its offset. A labelled row keeps its own term only.
+    /// of the top. Any further term has its density in its offset, and allows only 0 in the columns `zeros`.
+    /// A labelled row keeps its own term only.
     pub fn evaluate(
         &mut self,
         kernel: &mut (impl Kernel<F> + ?Sized),
-        k: usize,
+        &Terms { k, ref zeros, .. }: &Terms,
         rows: &Block<F>,
         labels: Option<&[u32]>,
         margin: Option<f64>,
     ) {
-        let (components, noise) = self.terms.split_at_mut(k * self.top.len());
-        noise.fill(F::zero());
+        let (components, extra) = self.terms.split_at_mut(k * self.top.len());
+        extra.fill(F::zero());
+        for &column in zeros {
+            crate::simd::map(extra, rows.column(column), |term, x| {
+                if x.abs() > F::zero() { F::neg_infinity() } else { term }
+            });
+        }
         match margin.filter(|_| labels.is_none()) {
             Some(margin) => kernel.leading_log_densities(rows, &self.offsets[..k], margin, components),
             None => kernel.log_densities(rows, components),

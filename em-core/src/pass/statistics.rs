@@ -9,7 +9,7 @@ pub struct Statistics {
     pub log_likelihood: f64,
     /// −Σ weight × ln(the row's largest responsibility): half of what ICL adds to BIC.
     pub doubt: f64,
-    /// The total responsibility of each component, then of any noise.
+    /// The total responsibility of each component, then of any noise or point mass.
     pub counts: Vec<f64>,
     /// The sufficient statistics of each component, one after another.
     pub sums: Vec<f64>,

@@ -13,9 +13,7 @@ use crate::{BLOCK_ROWS, Block, Dataset, Error, Real, Result, vectorized};
 pub struct Stretch<'a, F> {
     data: &'a Dataset<F>,
     blocks: Range<usize>,
-    /// ln πⱼ of the `k` components, then any noise.
-    offsets: &'a [f64],
-    k: usize,
+    terms: &'a Terms,
     economy: Economy,
     /// Whether a responsibility of 0 saves no work, so that shares need not be of the top term.
     is_light: bool,
@@ -23,6 +21,17 @@ pub struct Stretch<'a, F> {
     /// The counts of the latest block.
     counts: &'a mut [f64],
     total: Statistics,
+}
+
+/// What a pass must know of a mixture, beside its kernel.
+pub(crate) struct Terms {
+    /// ln πⱼ of the `k` components, then of any noise with its density, or of any point mass.
+    pub offsets: Vec<f64>,
+    pub k: usize,
+    /// The sums of a component.
+    pub width: usize,
+    /// The columns in which a point mass lies at 0.
+    pub zeros: Vec<usize>,
 }
 
 /// A component on a row of a block, for [`Stretch::weigh_pairs`].
@@ -37,22 +46,22 @@ pub struct Pair {
 }
 
 impl<'a, F: Real> Stretch<'a, F> {
-    /// The statistics of some `blocks`, for `k` components of `width` sums each.
+    /// The statistics of some `blocks`.
     pub(crate) fn run(
         mut kernel: Box<dyn Kernel<F> + '_>,
-        offsets: &[f64],
-        (k, width): (usize, usize),
+        terms: &Terms,
         data: &Dataset<F>,
         blocks: Range<usize>,
         economy: Economy,
     ) -> Result<Statistics> {
+        let &Terms { ref offsets, k, width, .. } = terms;
         let total = Statistics { counts: vec![0.0; offsets.len()], ..Statistics::default() };
         let (mut counts, is_light) = (total.counts.clone(), k <= 16 && width < FEW_STATISTICS);
         let is_usual =
             economy.cutoff == Cutoff::Rounding && offsets.len() == k && data.labels_of(0).is_none();
         with_scratch(Posterior::<F>::scratch_len(offsets.len(), BLOCK_ROWS), |scratch| {
             let counts = &mut counts[..];
-            let mut stretch = Stretch { data, blocks, offsets, k, economy, is_light, scratch, counts, total };
+            let mut stretch = Stretch { data, blocks, terms, economy, is_light, scratch, counts, total };
             let sums = if is_usual {
                 kernel.expect(&mut stretch)?
             } else {
@@ -72,7 +81,7 @@ impl<'a, F: Real> Stretch<'a, F> {
 
     /// ln of each component's mixing weight.
     pub fn offsets(&self) -> &'a [f64] {
-        &self.offsets[..self.k]
+        &self.terms.offsets[..self.terms.k]
     }
 
     /// A responsibility counts as 0 where ln πⱼ fⱼ is this far below the row's largest.
@@ -88,10 +97,10 @@ impl<'a, F: Real> Stretch<'a, F> {
 
     /// Takes every block ahead through `kernel`'s densities and sums.
     pub fn complete(&mut self, kernel: &mut (impl Kernel<F> + ?Sized)) -> Result<()> {
-        let (k, margin) = (self.k, self.margin());
+        let (terms, margin) = (self.terms, self.margin());
         for block in self.ahead() {
             let labels = self.data.labels_of(self.blocks.start);
-            self.posterior().evaluate(kernel, k, &block, labels, Some(margin));
+            self.posterior().evaluate(kernel, terms, &block, labels, Some(margin));
             let (weights, counts) = self.weigh_terms()?;
             kernel.accumulate(&block, weights, counts);
         }
@@ -106,14 +115,14 @@ impl<'a, F: Real> Stretch<'a, F> {
     }
 
     fn posterior(&mut self) -> Posterior<'_, F> {
-        Posterior::new(self.scratch, self.offsets, self.data.block(self.blocks.start).n_rows())
+        Posterior::new(self.scratch, &self.terms.offsets, self.data.block(self.blocks.start).n_rows())
     }
 
     fn weigh_terms(&mut self) -> Result<(&[F], &[f64])> {
         let index = self.advance();
         let (rows, weights) = (self.data.rows_of(index).len(), self.data.weights_of(index));
         let len = self.data.block(index).n_rows();
-        let mut posterior = Posterior::new(self.scratch, self.offsets, len);
+        let mut posterior = Posterior::new(self.scratch, &self.terms.offsets, len);
         let of_first = posterior.find_top() < reach() && self.is_light;
         let best = sum(posterior.top, rows, weights);
         if !best.is_finite() {
@@ -124,7 +133,7 @@ impl<'a, F: Real> Stretch<'a, F> {
         let log_likelihood = base + invert(posterior.total, rows, weights);
         posterior.normalize(self.counts);
         self.total.add_block(log_likelihood, best, self.counts);
-        Ok((&posterior.terms[..self.k * len], self.counts))
+        Ok((&posterior.terms[..self.terms.k * len], self.counts))
     }
 
     /// Weighs a shortlist, which must hold every pair that is within the [`margin`](Self::margin),
@@ -134,7 +143,7 @@ impl<'a, F: Real> Stretch<'a, F> {
         let (rows, margin) = (self.data.rows_of(index).len(), self.margin());
         let (mut tops, mut totals) = ([f64::NEG_INFINITY; BLOCK_ROWS], [0.0; BLOCK_ROWS]);
         for Pair { component, row, value } in pairs.iter_mut() {
-            *value += self.offsets[*component as usize];
+            *value += self.terms.offsets[*component as usize];
             tops[*row as usize] = tops[*row as usize].max(*value);
         }
         refuse_impossible(self.data, index, tops[..rows].iter().position(|top| !top.is_finite()))?;

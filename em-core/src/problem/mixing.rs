@@ -4,11 +4,11 @@ use crate::mixture::check_volume;
 use crate::source::refuse_noise_with_missing;
 use crate::{Em, Family, Fixed, Mixture, MixtureComponent, Noise, Result, Start, Summary, Volume};
 
-/// The share of the rows that a noise term starts with.
-const FIRST_NOISE_WEIGHT: f64 = 0.05;
+/// The share of the rows that noise or a point mass starts with.
+const FIRST_WEIGHT: f64 = 0.05;
 
-/// How the weights of the components, and of any noise, are estimated.
-#[derive(Clone, Default)]
+/// How the weights of the components, and of any noise or point mass, are estimated.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Mixing {
     fixed: Fixed,
     /// The rows that a Dirichlet prior adds to each term.
@@ -16,6 +16,7 @@ pub(crate) struct Mixing {
     /// The volume of the noise, and whether it is a parameter that the data gave.
     volume: Option<f64>,
     is_volume_estimated: bool,
+    has_zeros: bool,
 }
 
 impl Mixing {
@@ -32,10 +33,13 @@ impl Mixing {
             refuse_noise_with_missing(summary)?;
         }
         let is_volume_estimated = em.noise == Some(Volume::OfData);
-        Ok(Self { fixed: em.fixed.clone(), prior_rows: em.concentration - 1.0, volume, is_volume_estimated })
+        let has_zeros =
+            em.is_zero_inflated || matches!(&em.start, Start::Model(model) if model.zero_weight.is_some());
+        let prior_rows = em.concentration - 1.0;
+        Ok(Self { fixed: em.fixed.clone(), prior_rows, volume, is_volume_estimated, has_zeros })
     }
 
-    /// The same prior, with every weight free and no noise.
+    /// The same prior, with every weight free and no further term.
     pub fn unconstrained(&self) -> Self {
         Self { prior_rows: self.prior_rows, ..Self::default() }
     }
@@ -49,22 +53,23 @@ impl Mixing {
         !self.fixed.holds(Fixed::WEIGHT, term)
     }
 
-    /// A start with the noise that is asked for.
+    /// A start with the further term that is asked for.
     pub fn adopt<C: MixtureComponent>(&self, mut start: Mixture<C>) -> Result<Mixture<C>> {
-        let Some(volume) = self.volume else { return Ok(start) };
-        if start.noise.is_none() {
-            start.weights.iter_mut().for_each(|weight| *weight *= 1.0 - FIRST_NOISE_WEIGHT);
+        if self.volume.is_none() && !self.has_zeros {
+            return Ok(start);
         }
-        let weight = start.noise.map_or(FIRST_NOISE_WEIGHT, |noise| noise.weight);
-        Mixture::with_noise(start.weights, start.components, Some(Noise { weight, volume }))
+        let own = start.term_weights().nth(start.k());
+        if own.is_none() {
+            start.weights.iter_mut().for_each(|weight| *weight *= 1.0 - FIRST_WEIGHT);
+        }
+        let weight = own.unwrap_or(FIRST_WEIGHT);
+        let noise = self.volume.map(|volume| Noise { weight, volume });
+        Mixture { noise, zero_weight: self.has_zeros.then_some(weight), n_parameters: None, ..start }
+            .checked()
     }
 
     /// The M-step: πⱼ ∝ countⱼ + the prior's rows, among the terms whose weight is free.
-    pub fn maximize<C: MixtureComponent>(
-        &self,
-        mixture: &Mixture<C>,
-        counts: &[f64],
-    ) -> (Vec<f64>, Option<Noise>) {
+    pub fn maximize<C: MixtureComponent>(&self, mixture: &Mixture<C>, counts: &[f64]) -> Vec<f64> {
         let mut weights: Vec<f64> = mixture.term_weights().collect();
         let terms = 0..counts.len();
         let taken: f64 = terms.clone().filter(|&j| !self.is_free(j)).map(|j| weights[j]).sum();
@@ -73,8 +78,7 @@ impl Mixing {
         if total > 0.0 {
             free.for_each(|j| weights[j] = (1.0 - taken).max(0.0) * (counts[j] + self.prior_rows) / total);
         }
-        let noise = mixture.noise.and_then(|noise| Some(Noise { weight: weights.pop()?, ..noise }));
-        (weights, noise)
+        weights
     }
 
     pub fn log_prior<C: MixtureComponent>(&self, mixture: &Mixture<C>) -> f64 {

@@ -3,16 +3,19 @@
 mod mixing;
 mod subsample;
 
+use std::fmt;
 use std::sync::Arc;
 
 use mixing::Mixing;
 use nalgebra::DMatrix;
 pub(crate) use subsample::{Subsample, summarize_and_sample};
 
+use crate::component::{one_of_each_kind, width};
 use crate::error::same_length;
+use crate::family::first_places;
 use crate::{
-    Cutoff, Dataset, Degenerate, Em, Error, Family, Fixed, Mixture, MixtureComponent, Notice, Overview, Real,
-    Result, Source, Start, Statistics, Summary, Tally,
+    BLOCK_ROWS, Dataset, Degenerate, Em, Error, Family, Fixed, Mixture, MixtureComponent, Notice, Overview,
+    Real, Result, Start, Statistics, Summary, Tally, simd,
 };
 
 /// A fit's settings, checked against the data, with its family adapted to it.
@@ -22,7 +25,8 @@ pub struct Problem<Fam: Family> {
     pub(crate) em: Em<Fam>,
     pub(crate) summary: Arc<Summary>,
     pub(crate) subsample: Subsample,
-    pub(crate) broad: Fam::Component,
+    /// The family's [`kinds`](Family::kinds), or those of a given start.
+    broads: Vec<Fam::Component>,
     pub(crate) mixing: Mixing,
     pub(crate) notices: Vec<Notice>,
 }
@@ -44,11 +48,14 @@ impl<Fam: Family> Problem<Fam> {
             Overview { summary: &summary, fixed: &em.fixed, sample: &subsample.rows, first_column: 0 };
         let notices = em.family.prepare(&overview, em.k)?;
         let mixing = Mixing::new(&em, &summary)?;
-        let broad = match given {
-            Some(given) => em.family.adopt(&given.components[0])?,
-            None => em.family.broad(&summary)?,
+        let mut broads = broads(&em, &summary)?;
+        if given.is_some() {
+            broads = broads.iter().map(|own| em.family.adopt(own)).collect::<Result<_>>()?;
+        }
+        let fixable = || {
+            let own = one_of_each_kind(&broads).into_iter().flat_map(|kind| em.family.fixable(kind));
+            [Fixed::WEIGHT].into_iter().chain(own).collect::<Vec<_>>()
         };
-        let fixable = || [vec![Fixed::WEIGHT], em.family.fixable(&broad)].concat();
         if let Some((name, _)) = em.fixed.entries.iter().find(|(name, _)| !fixable().contains(&name.as_str()))
         {
             return Err(Error::parameter(
@@ -56,13 +63,25 @@ impl<Fam: Family> Problem<Fam> {
                 format!("{name:?} is not one of {}", fixable().join(", ")),
             ));
         }
-        Ok(Self { em, summary, subsample, broad, mixing, notices })
+        Ok(Self { em, summary, subsample, broads, mixing, notices })
     }
 
-    /// The problem for a few of the components on their own rows: plain EM, with no noise and nothing fixed.
-    pub(crate) fn for_part(&self) -> Self {
+    /// The problem for a few components of the kind at `place`, on their own rows: plain EM, with no further
+    /// term and nothing fixed.
+    pub(crate) fn for_part(&self, place: usize) -> Self {
         let em = Em { fixed: Fixed::default(), accelerate: false, ..self.em.clone() };
-        Self { em, mixing: self.mixing.unconstrained(), ..self.clone() }
+        let broads = vec![self.broads[place.min(self.broads.len() - 1)].clone()];
+        Self { em, mixing: self.mixing.unconstrained(), broads, ..self.clone() }
+    }
+
+    /// The broad component of the last place, by whose size the work is planned.
+    pub(crate) fn broad(&self) -> &Fam::Component {
+        &self.broads[self.broads.len() - 1]
+    }
+
+    /// Whether the components are of several kinds.
+    pub(crate) fn has_kinds(&self) -> bool {
+        self.broads.len() > 1
     }
 
     /// The M-step: the mixture that best explains the `statistics` that `mixture` expected.
@@ -72,13 +91,10 @@ impl<Fam: Family> Problem<Fam> {
         statistics: &Statistics,
     ) -> Result<Mixture<Fam::Component>> {
         same_length("counts", statistics.counts.len(), "terms", mixture.n_terms())?;
-        same_length(
-            "sums",
-            statistics.sums.len(),
-            "statistics",
-            mixture.k() * mixture.components[0].n_statistics(),
-        )?;
-        self.m_step(mixture, &statistics.clone().scaled(self.summary.unit().recip()))
+        same_length("sums", statistics.sums.len(), "statistics", mixture.k() * width(&mixture.components))?;
+        let next = self.m_step(mixture, &statistics.clone().scaled(self.summary.unit().recip()))?;
+        let n_parameters = self.n_parameters(&next);
+        Ok(next.with_n_parameters(n_parameters))
     }
 
     /// [`maximize`](Self::maximize) for statistics in which an observation weighs 1.
@@ -93,15 +109,16 @@ impl<Fam: Family> Problem<Fam> {
             return Err(Degenerate("the statistics are impossible").into());
         }
         let width = statistics.sums.len() / mixture.k();
-        let tally = |(j, component)| Tally {
+        let tally = |(j, component): (usize, _)| Tally {
             component,
             count: statistics.counts[j],
-            sums: &statistics.sums[j * width..][..width],
+            sums: &statistics.sums[j * width..][..Fam::Component::n_statistics(component)],
         };
         let tallies: Vec<_> = mixture.components.iter().enumerate().map(tally).collect();
         let components = self.em.family.maximize(&tallies, &self.em.fixed)?;
-        let (weights, noise) = self.mixing.maximize(mixture, &statistics.counts);
-        Ok(Mixture { weights, components, noise, n_parameters: None })
+        let mut next = Mixture { weights: Vec::new(), components, n_parameters: None, ..*mixture };
+        next.set_term_weights(self.mixing.maximize(mixture, &statistics.counts));
+        Ok(next)
     }
 
     /// What EM climbs: the log-likelihood plus the log of any prior.
@@ -118,23 +135,24 @@ impl<Fam: Family> Problem<Fam> {
             + self.em.family.n_parameters(&mixture.component_refs(), &self.em.fixed)
     }
 
-    /// A given start in the family's form, with the noise that the settings ask for.
+    /// A given start in the family's form, with any further term that the settings ask for.
     pub fn adopt(&self, model: &Mixture<Fam::Component>) -> Result<Mixture<Fam::Component>> {
         let components = model.components.iter().map(|component| self.em.family.adopt(component));
         self.mixing.adopt(Mixture { components: components.collect::<Result<_>>()?, ..model.clone() })
     }
 
-    /// `k` copies of the broad component with equal weights.
+    /// `k` broad components with equal weights.
     pub(crate) fn blank(&self, k: usize) -> Mixture<Fam::Component> {
         Mixture {
             weights: vec![1.0 / k as f64; k],
-            components: vec![self.broad.clone(); k],
+            components: first_places(&self.broads, k).collect(),
             noise: None,
+            zero_weight: None,
             n_parameters: None,
         }
     }
 
-    /// The M-step of given responsibilities, run twice so that the sums re-centre.
+    /// The estimate from given responsibilities. One more step lets the sums re-centre.
     pub(crate) fn estimate<F: Real>(
         &self,
         data: &Dataset<F>,
@@ -153,18 +171,67 @@ impl<Fam: Family> Problem<Fam> {
             ));
         }
         let mut mixture = self.blank(self.em.k);
-        for _ in 0..2 {
+        for _ in 0..=mixture.n_steps() {
             let mut statistics = Statistics::default();
             for (j, component) in mixture.components.iter().enumerate() {
-                let share =
-                    data.with_weights(|row| data.weight(row) * memberships[(data.row_number(row), j)]);
-                let alone = Mixture::new(vec![1.0], vec![component.clone()])?;
-                let part = share.with_labels(|_| None).pass(&alone, Cutoff::Rounding)?;
+                let share = |row| data.weight(row) * memberships[(data.row_number(row), j)];
+                let mut shares: Vec<F> = (0..data.n_rows()).map(|row| F::of(share(row))).collect();
+                let part = weigh_alone(component, data, &mut shares, |_, densities, shares| {
+                    // A component of one kind may not allow the rows of another.
+                    simd::map(
+                        shares,
+                        densities,
+                        |share, own| if own.is_finite() { share } else { F::zero() },
+                    );
+                    0.0
+                });
                 statistics.counts.extend(part.counts);
                 statistics.sums.extend(part.sums);
+                statistics.sums.resize((j + 1) * width(&mixture.components), 0.0);
             }
             mixture = self.maximize(&mixture, &statistics)?;
         }
         Ok(mixture)
     }
+}
+
+impl<Fam: Family> fmt::Debug for Problem<Fam> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Problem")
+            .field("k", &self.em.k)
+            .field("summary", &self.summary)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A rough component for each of the first places, of which the last serves all further ones.
+fn broads<Fam: Family>(em: &Em<Fam>, summary: &Summary) -> Result<Vec<Fam::Component>> {
+    match &em.start {
+        Start::Model(model) if one_of_each_kind(&model.components).len() > 1 => Ok(model.components.clone()),
+        Start::Model(model) => Ok(model.components[..1].to_vec()),
+        _ => em.family.kinds(summary).map(|kinds| kinds.into_iter().take(em.k).collect()),
+    }
+}
+
+/// The statistics of a lone component on rows that weigh `shares`. From its log-densities on each
+/// block, `weigh` may set those, and returns the block's part of the log-likelihood.
+pub(crate) fn weigh_alone<C: MixtureComponent, F: Real>(
+    component: &C,
+    data: &Dataset<F>,
+    shares: &mut [F],
+    weigh: impl Fn(usize, &mut [F], &mut [F]) -> f64,
+) -> Statistics {
+    let (mut kernel, mut log_likelihood, mut count) = (C::kernel(&[component]), 0.0, 0.0);
+    for ((index, block), shares) in data.blocks().enumerate().zip(shares.chunks_mut(BLOCK_ROWS)) {
+        simd::with_scratch(block.n_rows(), |column| {
+            kernel.log_densities(&block, column);
+            log_likelihood += weigh(index, &mut column[..shares.len()], shares);
+            column.fill(F::zero());
+            column[..shares.len()].copy_from_slice(shares);
+            let own = simd::sum(shares);
+            kernel.accumulate(&block, column, &[own]);
+            count += own;
+        });
+    }
+    Statistics { log_likelihood, doubt: 0.0, counts: vec![count], sums: kernel.finish() }
 }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{Dataset, Draw, Em, Error, Family, MixtureComponent, Result, Source, Start, Summary};
+use crate::component::one_of_each_kind;
+use crate::{
+    Cutoff, Dataset, Draw, Em, Error, Family, Mixture, MixtureComponent, Result, Source, Start, Summary,
+};
 
 /// The least rows of the sample: enough to notice a group of one row in a few hundred.
 const SAMPLE_ROWS: f64 = 4096.0;
@@ -60,11 +63,17 @@ pub(crate) fn summarize_and_sample<Fam: Family>(
     if let Some(column) = summary.columns.iter().position(|column| column.weight == 0.0) {
         return Err(Error::EmptyColumn { column });
     }
-    let (component, k) = match &em.start {
-        Start::Model(model) => (model.components[0].clone(), 1),
-        _ => (em.family.broad(&summary)?, em.k),
-    };
-    data.check(&component, em.k)?;
+    let broads = super::broads(em, &summary)?;
+    let (component, k) =
+        (&broads[broads.len() - 1], if matches!(em.start, Start::Model(_)) { 1 } else { em.k });
+    one_of_each_kind(&broads).into_iter().try_for_each(|kind| data.check(kind, em.k))?;
+    if broads.len() > 1 {
+        // A row that no kind allows is refused here, where it has its own number.
+        data.pass(
+            &Mixture::new(vec![1.0 / broads.len() as f64; broads.len()], broads.clone())?,
+            Cutoff::Rounding,
+        )?;
+    }
     for column in component.given_columns() {
         summary.columns[column].is_given = true;
     }
@@ -76,7 +85,7 @@ pub(crate) fn summarize_and_sample<Fam: Family>(
     let distinct = if summary.rows >= LEAST_COLLAPSED { data.distinct(most)? } else { None };
     let is_collapsed = distinct.is_some();
     let rate =
-        if is_collapsed { f64::INFINITY } else { Subsample::rate_for(&summary, &component, k, em.effort) };
+        if is_collapsed { f64::INFINITY } else { Subsample::rate_for(&summary, component, k, em.effort) };
     let rows = distinct.map_or_else(|| draw(rate, em.seed), |distinct| distinct.pack(unit))?;
 
     // The rounding bounds the likelihood, so it must depend on neither the seed nor k.

@@ -8,8 +8,9 @@ use rand::RngExt;
 use super::moves::Patch;
 use super::policy::{SEED_ROWS, SEED_SHARE};
 use super::starts::{PSEUDO_ROWS, Points, lowest};
+use crate::problem::weigh_alone;
 use crate::random::Random;
-use crate::{BLOCK_ROWS, Cutoff, Dataset, Family, Mixture, MixtureComponent, Problem, Statistics, simd};
+use crate::{BLOCK_ROWS, Cutoff, Family, Problem, simd};
 
 /// Grows a component from a few rows, whose log-densities under the mixture are `densities`. Those
 /// of even `attempt`s are the worst explained, and the others are the nearest to a badly explained one.
@@ -35,7 +36,11 @@ pub(super) fn insert<Fam: Family>(
         (0..data.n_rows()).map(|row| data.weight(row) * PSEUDO_ROWS * points.thinning / total).collect();
     seeds.into_iter().for_each(|row| shares[row] = data.weight(row));
     let mut alone = problem.blank(1);
-    let mut statistics = expect(&alone, data, |_, _, _| 0.0, &mut shares);
+    let mut statistics = weigh_alone(&alone.components[0], data, &mut shares, |_, _, _| 0.0);
+    for _ in 1..alone.n_steps() {
+        alone = problem.m_step(&alone, &statistics).ok()?;
+        statistics = weigh_alone(&alone.components[0], data, &mut shares, |_, _, _| 0.0);
+    }
     for _ in 0..steps {
         let weight = statistics.weight() / total;
         alone = problem.m_step(&alone, &statistics).ok()?;
@@ -44,7 +49,7 @@ pub(super) fn insert<Fam: Family>(
             simd::map(own, &densities[data.rows_of(index)], |own, others| odds + own - others);
             share_out(own, data.weights_of(index).unwrap_or(&[1.0; BLOCK_ROWS]), shares)
         };
-        statistics = expect(&alone, data, bayes, &mut shares);
+        statistics = weigh_alone(&alone.components[0], data, &mut shares, bayes);
         statistics.log_likelihood += total * (-weight).ln_1p();
     }
     let (rows, gain) = (statistics.weight(), statistics.log_likelihood);
@@ -55,27 +60,6 @@ pub(super) fn insert<Fam: Family>(
         terms: vec![(rows / total, alone.components.remove(0))],
         gain,
     })
-}
-
-/// The statistics of a lone component on rows that weigh `shares`. From its log-densities on each
-/// block, `weigh` may set those, and returns the block's part of the log-likelihood.
-fn expect<C: MixtureComponent>(
-    alone: &Mixture<C>,
-    data: &Dataset,
-    weigh: impl Fn(usize, &mut [f64], &mut [f64]) -> f64,
-    shares: &mut [f64],
-) -> Statistics {
-    let (mut kernel, mut log_likelihood) = (C::kernel(&alone.component_refs()), 0.0);
-    for ((index, block), shares) in data.blocks().enumerate().zip(shares.chunks_mut(BLOCK_ROWS)) {
-        simd::with_scratch(block.n_rows(), |column| {
-            kernel.log_densities(&block, column);
-            log_likelihood += weigh(index, &mut column[..shares.len()], shares);
-            column.fill(0.0);
-            column[..shares.len()].copy_from_slice(shares);
-            kernel.accumulate(&block, column, &[simd::sum(shares)]);
-        });
-    }
-    Statistics { log_likelihood, doubt: 0.0, counts: vec![simd::sum(shares)], sums: kernel.finish() }
 }
 
 /// From ln of the odds w f / (1 − w) p, sets each share to weight × odds / (1 + odds), and returns

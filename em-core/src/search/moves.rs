@@ -8,6 +8,7 @@ use super::insertion::insert;
 use super::neighbours::Neighbours;
 use super::policy::*;
 use super::starts::{Points, Seeding};
+use crate::component::one_of_each_kind;
 use crate::driver::{Driver, Goal, Ranked};
 use crate::erased::{best, in_parallel};
 use crate::random::{stream, subseed};
@@ -65,6 +66,8 @@ pub(super) struct Pricer<'a, Fam: Family> {
     leader: &'a Ranked<Fam::Component>,
     mixture: &'a Mixture<Fam::Component>,
     neighbours: Neighbours,
+    /// The places that the round is about, which hold components of one kind.
+    kin: Vec<usize>,
     /// The EM steps of a split or an insertion.
     steps: usize,
     has_held_weights: bool,
@@ -79,16 +82,24 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         leader: &'a Ranked<Fam::Component>,
         round: usize,
     ) -> Self {
-        let (local, mixture) = (problem.for_part(), &leader.run.at.mixture);
+        let mixture = &leader.run.at.mixture;
+        let places = |kind| (0..mixture.k()).filter(|&j| mixture.components[j].is_same_kind(kind)).collect();
+        let mut kinds: Vec<Vec<usize>> =
+            one_of_each_kind(&mixture.components).into_iter().map(places).collect();
+        // A merger takes two of a kind.
+        kinds.retain(|places| places.len() > 1);
+        let kin = kinds.into_iter().cycle().nth(round).unwrap_or(vec![0]);
+        let local = problem.for_part(kin[0]);
         let (seed, split) = (subseed(problem.em.seed, !(round as u64)), SPLITS[round % SPLITS.len()]);
         let neighbours = Neighbours::new(mixture, &points.data);
-        let steps = local_steps(problem.broad.n_statistics());
+        let steps = local_steps(local.broad().n_statistics());
         Self {
             local,
             points,
             leader,
             mixture,
             neighbours,
+            kin,
             steps,
             has_held_weights: problem.mixing.is_constrained(),
             seed,
@@ -98,11 +109,11 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
 
     /// The most promising moves, best first, but for those at places that have been `tried`.
     pub fn moves(&self, significant: f64, tried: &[Vec<usize>]) -> Vec<Move<Fam::Component>> {
-        let additions = self.additions();
+        let additions = if self.kin.len() > 1 { self.additions() } else { Vec::new() };
         if additions.is_empty() {
             return Vec::new();
         }
-        let mergers = in_parallel(self.neighbours.pairs(self.points), |pair| self.merge(pair));
+        let mergers = in_parallel(self.neighbours.pairs(&self.kin, self.points), |pair| self.merge(pair));
         let mergers = best(mergers.into_iter().flatten(), PAIRED, |patch| patch.gain);
 
         let mut offers = Vec::new();
@@ -142,11 +153,12 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
 
     /// The best ways to use one more component: to split one, to divide a crowd afresh, or to insert it.
     fn additions(&self) -> Vec<Patch<Fam::Component>> {
-        let k = self.local.em.k;
+        let k = self.kin.len();
         // A split needs two other components to merge.
-        let mut regions: Vec<Vec<usize>> = (0..k).filter(|_| k > 2).map(|j| vec![j]).collect();
+        let mut regions: Vec<Vec<usize>> = self.kin.iter().filter(|_| k > 2).map(|&j| vec![j]).collect();
         if k > FEW {
-            regions.extend(self.neighbours.crowds((CROWDED * k as f64).ceil() as usize, &self.points.data));
+            let crowds = self.neighbours.crowds((CROWDED * k as f64).ceil() as usize, &self.points.data);
+            regions.extend(crowds.into_iter().filter(|crowd| crowd.iter().all(|j| self.kin.contains(j))));
         }
         let divisions = in_parallel(regions, |places| self.divide(&places)).into_iter().flatten();
         let insertions = in_parallel(0..INSERTIONS, |attempt| {
@@ -164,7 +176,7 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         let driver = Driver::on_sample(&self.local, &subset, self.points.thinning);
         let both = self.part(&places)?;
         let heavier = places[usize::from(both.weights[1] >= both.weights[0])];
-        let merged = driver.climb_from(self.part(&[heavier])?, Goal::rough(0.0, 1)).ok()?.at;
+        let merged = driver.climb_from(self.part(&[heavier])?, Goal::rough(0.0, both.n_steps())).ok()?.at;
         let gain = merged.statistics.log_likelihood - driver.begin(both).ok()?.at.statistics.log_likelihood;
         Some(self.patch(&places, merged.mixture, gain))
     }

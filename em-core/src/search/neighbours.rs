@@ -56,17 +56,18 @@ impl Neighbours {
         Self { members, likeliest, densities }
     }
 
-    /// Each component with the one whose centre is nearest. They may share no row, as when one column tells them apart.
-    pub fn pairs(&self, points: &Points) -> Vec<[usize; 2]> {
+    /// Each component at `places` with the one there whose centre is nearest. They may share no row, as when one column tells them apart.
+    pub fn pairs(&self, places: &[usize], points: &Points) -> Vec<[usize; 2]> {
         let centres: Vec<Vec<f64>> = in_parallel(&self.members, |rows| points.centre(rows));
         let pair = |j: usize| {
             let distance = |other: usize| {
                 centres[j].iter().zip(&centres[other]).map(|(a, b)| (a - b).powi(2)).sum::<f64>()
             };
-            let others = (0..centres.len()).filter(|&other| other != j).map(|other| (distance(other), other));
+            let others =
+                places.iter().copied().filter(|&other| other != j).map(|other| (distance(other), other));
             others.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| [j.min(other), j.max(other)])
         };
-        let mut pairs: Vec<_> = (0..centres.len()).filter_map(pair).collect();
+        let mut pairs: Vec<_> = places.iter().copied().filter_map(pair).collect();
         pairs.sort_unstable();
         pairs.dedup();
         pairs

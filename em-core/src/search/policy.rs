@@ -138,7 +138,8 @@ pub struct Policy {
 
 impl Policy {
     pub fn new<Fam: Family>(problem: &Problem<Fam>) -> Self {
-        let Problem { em: Em { k, effort, .. }, summary, subsample, broad, .. } = problem;
+        let (Problem { em: Em { k, effort, .. }, summary, subsample, .. }, broad) =
+            (problem, problem.broad());
         let (rows, sums, d) = (subsample.rows.n_rows() as f64, broad.n_statistics(), broad.n_columns());
         let row_work = (k * problem.blank(1).row_cost()) as f64;
         let m_step_work = k * (M_STEP_WORK[0] + sums * (M_STEP_WORK[1] + M_STEP_WORK[2] * d.min(sums / d)));

@@ -3,20 +3,25 @@
 use nalgebra::DMatrix;
 use rand::RngExt;
 
+use crate::component::one_of_each_kind;
 use crate::data::parallel::blocks_per_task;
 use crate::driver::{Driver, Run};
 use crate::erased::in_parallel;
 use crate::kmeans::{distances_to, lloyd, random_centres, spread_centres};
 use crate::matching::pair_off;
 use crate::random::Random;
-use crate::{BLOCK_ROWS, Cutoff, Dataset, Family, Mixture, Problem, Real, Result, Rows, Source, simd};
+use crate::{
+    BLOCK_ROWS, Cutoff, Dataset, Family, Mixture, MixtureComponent, Problem, Real, Result, Rows, Source,
+    Statistics, simd,
+};
 
 /// A way to partition the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Seeding {
     /// k-means++ and Lloyd's steps.
     KMeans,
-    /// k-means on decorrelated coordinates, which sees across long thin groups.
+    /// k-means on decorrelated coordinates, which sees across long thin groups. On a line, where that would be
+    /// k-means again, the last group lies within the others: it is the rows nearest to a random one.
     Whitened,
     /// Around random rows.
     RandomRows,
@@ -90,39 +95,46 @@ impl Points {
     pub fn partition(&self, kind: Seeding, k: usize, random: &mut Random) -> Vec<usize> {
         let (own, n) = (&self.coordinates, self.data.n_rows());
         let steps = (LLOYD_WORK / (n * own.n_columns() * k).max(1)).clamp(LLOYD_STEPS[0], LLOYD_STEPS[1]);
-        let mut k_means =
-            |points: &Dataset<f32>| lloyd(points, &mut spread_centres(points, k, random), steps, LLOYD_GAIN);
+        let mut k_means = |points: &Dataset<f32>, k: usize| {
+            lloyd(points, &mut spread_centres(points, k, random), steps, LLOYD_GAIN)
+        };
         match kind {
             _ if k == 1 => vec![0; n],
-            Seeding::KMeans => k_means(own),
-            Seeding::Whitened => k_means(whiten(own).as_ref().unwrap_or(own)),
+            Seeding::KMeans => k_means(own, k),
+            Seeding::Whitened if own.n_columns() == 1 => {
+                let mut groups = k_means(own, k - 1);
+                let (centre, size) = (random.random_range(0..n), random.random_range(n / k / 4..=n / k));
+                self.nearest(centre, size).into_iter().for_each(|row| groups[row] = k - 1);
+                groups
+            }
+            Seeding::Whitened => k_means(whiten(own).as_ref().unwrap_or(own), k),
             Seeding::RandomRows => lloyd(own, &mut random_centres(own, k, random), 0, 0.0),
             Seeding::Shuffled => (0..n).map(|_| random.random_range(0..k)).collect(),
         }
     }
 
-    /// The M-step of a partition into `k` groups.
+    /// The estimate from a partition into `k` groups.
     pub fn estimate<Fam: Family>(
         &self,
         problem: &Problem<Fam>,
         groups: &[usize],
         k: usize,
     ) -> Result<Mixture<Fam::Component>> {
-        let blank = problem.blank(k);
-        let mut statistics = self.obey_labels(groups, k).pass(&blank, Cutoff::Rounding)?;
-        let (width, extra) = (statistics.sums.len() / k, PSEUDO_ROWS * self.thinning);
-        let share = extra / statistics.weight();
-        for at in 0..width {
-            let pooled: f64 = statistics.sums[at..].iter().step_by(width).sum();
-            statistics.sums[at..].iter_mut().step_by(width).for_each(|sum| *sum += share * pooled);
+        let (mut mixture, mut rows) = (problem.blank(k), self.obey_labels(groups, k));
+        if problem.has_kinds() {
+            rows = without_impossible_labels(&rows, &mixture);
         }
-        statistics.counts.iter_mut().for_each(|count| *count += extra);
-        problem.mixing.adopt(problem.m_step(&blank, &statistics)?)
+        for _ in 0..mixture.n_steps() {
+            let mut statistics = rows.pass(&mixture, Cutoff::Rounding)?;
+            add_pseudo_rows(&mut statistics, &mixture.components, PSEUDO_ROWS * self.thinning);
+            mixture = problem.m_step(&mixture, &statistics)?;
+        }
+        problem.mixing.adopt(mixture)
     }
 
     /// A run from a partition, by a driver on these rows.
     pub fn begin<Fam: Family>(&self, driver: &Driver<Fam>, groups: &[usize]) -> Result<Run<Fam::Component>> {
-        driver.add_passes(1);
+        driver.add_passes(driver.problem.broad().n_steps());
         driver.begin(self.estimate(driver.problem, groups, driver.problem.em.k)?)
     }
 
@@ -154,6 +166,31 @@ impl Points {
             pair_off(k, votes.into_iter().map(|((group, label), cost)| (cost, group, label)).collect());
         self.data.with_labels(|row| self.data.label(row).or(Some(names[groups[row]])))
     }
+}
+
+/// Gives each of `components` so many more `rows`, which have the average statistics of its kind.
+fn add_pseudo_rows<C: MixtureComponent>(statistics: &mut Statistics, components: &[C], rows: f64) {
+    let width = statistics.sums.len() / components.len();
+    for kind in one_of_each_kind(components) {
+        let places: Vec<usize> =
+            (0..components.len()).filter(|&j| components[j].is_same_kind(kind)).collect();
+        let share = rows / places.iter().map(|&j| statistics.counts[j]).sum::<f64>();
+        for at in 0..kind.n_statistics() {
+            let pooled: f64 = places.iter().map(|j| statistics.sums[j * width + at]).sum();
+            places.iter().for_each(|j| statistics.sums[j * width + at] += share * pooled);
+        }
+    }
+    statistics.counts.iter_mut().for_each(|count| *count += rows);
+}
+
+/// `rows`, with no label on any that its component of `mixture` does not allow.
+fn without_impossible_labels<C: MixtureComponent>(rows: &Dataset, mixture: &Mixture<C>) -> Dataset {
+    let mut is_allowed = Vec::new();
+    mixture.scan(rows, 0..rows.n_blocks(), |index, posterior| {
+        posterior.find_top();
+        is_allowed.extend(posterior.top[..rows.rows_of(index).len()].iter().map(|top| top.is_finite()));
+    });
+    rows.with_labels(|row| rows.label(row).filter(|_| is_allowed[row]))
 }
 
 /// `rows`, which are all finite, with the weights of `data` on a scale that suits `f32`.

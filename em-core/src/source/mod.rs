@@ -9,7 +9,7 @@ pub use draw::{Draw, Drawn};
 pub(crate) use score::refuse_noise_with_missing;
 pub use score::{Bound, Criterion, Score};
 
-use crate::component::check_rows;
+use crate::component::{check_rows, one_of_each_kind};
 use crate::data::parallel::reduce;
 use crate::pass::Economy;
 use crate::{Cutoff, Dataset, Error, Mixture, MixtureComponent, Real, Result, Statistics, Summary};
@@ -191,7 +191,7 @@ impl<C: MixtureComponent> Mixture<C> {
     }
 
     pub(crate) fn check_source(&self, data: &dyn Source<C>) -> Result<()> {
-        data.check(&self.components[0], self.k())
+        one_of_each_kind(&self.components).into_iter().try_for_each(|kind| data.check(kind, self.k()))
     }
 
     /// The E-step on rows that are known to be valid, and the passes that it took.

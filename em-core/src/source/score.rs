@@ -9,6 +9,7 @@ use crate::{Cutoff, Dataset, Error, Mixture, MixtureComponent, Real, Result, Row
 /// A way to weigh fit against size. Lower is better for all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Criterion {
     /// −2 ln L + p ln n.
     #[default]
@@ -20,7 +21,8 @@ pub enum Criterion {
 }
 
 /// The log-likelihood of a mixture, with what the information criteria need.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Score {
     /// Σ weight × ln p(row), without any prior. [Relative](Rows::relative) weights are scaled to a mean of 1.
     pub log_likelihood: f64,
@@ -120,7 +122,7 @@ impl<C: MixtureComponent> Mixture<C> {
         same_length("terms", other.n_terms(), "terms of the first mixture", self.n_terms())?;
         self.check_source(&data)?;
         other.check_source(&data)?;
-        let (offsets, mut live) = (other.log_weights(), vec![0.0; self.n_terms()]);
+        let (offsets, mut live) = (other.terms().offsets, vec![0.0; self.n_terms()]);
         let (mut bound, unit) = (Bound { q: 0.0, entropy: 0.0 }, data.unit());
         other.scan(&data, 0..data.n_blocks(), |index, theirs| {
             self.scan(&data, index..index + 1, |_, ours| {

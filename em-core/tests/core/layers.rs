@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the bottom, as `docs/design.md` has them.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 24] = [
     "erased",
     "error",
     "random",
+    "special",
     "simd",
     "data",
     "matching",
@@ -18,6 +19,8 @@ const LAYERS: [&str; 21] = [
     "kernel",
     "family",
     "product",
+    "kinds",
+    "univariate",
     "mixture",
     "source",
     "settings",

@@ -1,9 +1,12 @@
 //! The driver, seen through the public API, with Gaussian and Poisson components.
 
 mod bad_input;
+mod distribution;
+mod ecosystem;
 mod fitting;
 mod guide;
 mod inference;
+mod kinds;
 mod kit;
 mod laws;
 mod layers;

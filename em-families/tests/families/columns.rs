@@ -52,7 +52,8 @@ fn one_of_two_values_keeps_its_meaning() -> Result<(), Refusal> {
 
 #[test]
 fn a_refusal_names_its_setting() {
-    let schema = Schema::new(&Families::Single(Kind::Poisson), &[("a".into(), Holds::Numbers)], None);
+    let schema =
+        Schema::new(&Families::Single(Kind::Poisson), &[("a".into(), Holds::Numbers)], &Settings::default());
     let two = Settings { k: vec![2], ..Settings::default() };
     for (settings, expected) in [
         (Settings::default(), Setting::K),

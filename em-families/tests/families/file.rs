@@ -7,11 +7,11 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use crate::{read, typed};
+use crate::{read, separable, typed};
 
 /// A file of each family, and one of all.
 fn files() -> Vec<Value> {
-    Kind::ALL.chunks(1).chain([Kind::ALL]).map(typed).collect()
+    Kind::ALL.chunks(1).chain([&separable()[..]]).map(typed).collect()
 }
 
 /// Fits rows drawn from `truth` and checks that the saved fit comes back with the same bits.
@@ -34,7 +34,8 @@ fn every_family_and_structure_reloads_exactly() -> Result<()> {
     for file in files() {
         let truth = read(&file)?;
         assert_reloads(&truth, truth.spec.clone(), false)?;
-        assert_reloads(&truth, Spec { prior: true, df: Some(3.5), ..truth.spec.clone() }, true)?;
+        let prior = Spec { prior: true, ..truth.spec.clone() }.family().is_ok();
+        assert_reloads(&truth, Spec { prior, df: Some(3.5), ..truth.spec.clone() }, true)?;
         for structure in Structure::all().into_iter().filter(|_| truth.spec.has_covariance()) {
             assert_reloads(&truth, Spec { structure, ..truth.spec.clone() }, false)?;
         }
@@ -62,7 +63,7 @@ fn a_typed_file_may_mix_forms_and_has_its_parameters_counted() -> Result<()> {
 fn each_mistake_is_named() {
     let mistakes = [
         (Kind::Poisson, "format", json!(2), "upgrade"),
-        (Kind::Poisson, "family", json!("gamma"), "not one of"),
+        (Kind::Poisson, "family", json!("cauchy"), "not one of"),
         (Kind::Poisson, "family", json!("mixed"), "families"),
         (Kind::Poisson, "family", json!("gaussian"), "component 0: missing field `mean`"),
         (Kind::Poisson, "wieghts", json!([1]), "unknown field"),

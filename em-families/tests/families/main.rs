@@ -17,6 +17,15 @@ fn part(kind: Kind, j: usize) -> Value {
         Kind::Poisson => json!({"rate": [1.0 + at, 3.0]}),
         Kind::Bernoulli | Kind::Binomial => json!({"p": [p, 1.0 - p]}),
         Kind::Categorical => json!({"p": [[p, 1.0 - p], [0.1, p, 0.9 - p]]}),
+        Kind::NegativeBinomial => json!({"mean": [1.0 + at, 9.0], "size": [2.0, 4.0]}),
+        Kind::Multinomial => json!({"p": [p, 1.0 - p]}),
+        Kind::Beta => json!({"alpha": [1.0 + at, 3.0], "beta": [2.0, 2.0]}),
+        Kind::VonMises => json!({"mean": [at - 2.0, 0.0], "concentration": [2.0, p]}),
+        Kind::Exponential => json!({"rate": [1.0 + at, p]}),
+        Kind::Gamma => json!({"shape": [1.0 + at, 3.0], "rate": [p, 2.0]}),
+        Kind::Weibull => json!({"shape": [1.0 + at, 3.0], "scale": [p, 2.0]}),
+        Kind::LogNormal => json!({"log_mean": [at, 0.0], "log_sd": [p, 0.5]}),
+        other => panic!("{other} needs a component here"),
     }
 }
 
@@ -32,10 +41,15 @@ fn typed(kinds: &[Kind]) -> Value {
         file["families"] = kinds.iter().flat_map(|kind| [kind.name(); 2]).collect();
         file["components"] = json!([component(0), component(1)]);
     }
-    if kinds.contains(&Kind::Binomial) {
+    if kinds.contains(&Kind::Binomial) || kinds == [Kind::Multinomial] {
         file["trials"] = json!(8);
     }
     file
+}
+
+/// Every family but the multinomial, whose columns cannot be taken apart.
+fn separable() -> Vec<Kind> {
+    Kind::ALL.iter().copied().filter(|&kind| kind != Kind::Multinomial).collect()
 }
 
 fn read(file: &Value) -> em_core::Result<Model> {

@@ -4,11 +4,11 @@ use em_core::conformance::Kit;
 use em_core::{Em, Error, Mixture, Notice, Result, Start};
 use em_families::{AnyComponent, Kind, Layout, Spec, Trials};
 
-use crate::{read, typed};
+use crate::{read, separable, typed};
 
 #[test]
 fn a_product_of_every_family_obeys_the_laws() -> Result<()> {
-    let model = read(&typed(Kind::ALL))?;
+    let model = read(&typed(&separable()))?;
     Kit::without_serde(model.spec.family()?, model.mixture).check();
     let model = read(&typed(&[Kind::Gaussian, Kind::Poisson, Kind::Categorical]))?;
     Kit::without_serde(Spec { prior: true, ..model.spec }.family()?, model.mixture).check();
@@ -20,9 +20,9 @@ fn a_products_density_is_the_product_of_its_parts() -> Result<()> {
     let first = |kinds: &[Kind]| -> Result<Mixture<AnyComponent>> {
         Mixture::new(vec![1.0], read(&typed(kinds))?.mixture.components()[..1].into())
     };
-    let product = first(Kind::ALL)?;
+    let product = first(&separable())?;
     let (row, mut total) = (product.sample(1, 0)?.cells, 0.0);
-    for (at, (&kind, cells)) in Kind::ALL.iter().zip(row.chunks(2)).enumerate() {
+    for (at, (&kind, cells)) in separable().iter().zip(row.chunks(2)).enumerate() {
         let own = first(&[kind])?.score_row(cells)?;
         assert!((product.marginal(&[2 * at, 2 * at + 1])?.score_row(cells)? - own).abs() < 1e-12, "{kind}");
         total += own;
@@ -33,7 +33,7 @@ fn a_products_density_is_the_product_of_its_parts() -> Result<()> {
 
 #[test]
 fn any_cell_of_a_mixed_row_can_be_conditioned_on_the_rest() -> Result<()> {
-    let mixture = read(&typed(Kind::ALL))?.mixture;
+    let mixture = read(&typed(&separable()))?.mixture;
     let row = mixture.sample(1, 1)?.cells;
     for column in 0..row.len() {
         let mut gappy = row.clone();
@@ -73,6 +73,6 @@ fn families_that_do_not_go_together_are_refused() -> Result<()> {
     let unsorted = Spec { layout: Layout::Mixed(vec![Kind::Poisson, Kind::Gaussian]), ..poisson.spec };
     assert!(matches!(unsorted.family(), Err(Error::Parameter { name: "families", .. })));
     assert!(matches!(Spec::new(Kind::Binomial).family(), Err(Error::Unsupported { .. })));
-    assert!("gamma".parse::<Kind>().unwrap_err().to_string().contains("gaussian, student-t"));
+    assert!("cauchy".parse::<Kind>().unwrap_err().to_string().contains("gaussian, student-t"));
     Ok(())
 }

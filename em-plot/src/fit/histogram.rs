@@ -29,7 +29,7 @@ impl Histogram {
 
     fn over(subject: &Subject, column: usize, (low, high): (f64, f64)) -> Self {
         let (low, high) = if low <= high { (low, high) } else { (0.0, 0.0) };
-        let is_count = subject.model.spec.kind_of(column).cells() == Cells::Counts;
+        let is_count = subject.cells(column) == Some(Cells::Counts);
         let cells = || subject.sample.cells(column).filter(|cell| (low..=high).contains(&cell.0));
         let n = cells().count();
         let mut values: Vec<f64> = cells().map(|cell| cell.0).step_by(n / 20_000 + 1).collect();
@@ -96,9 +96,12 @@ impl Histogram {
         let noise =
             mixture.noise().filter(|_| mixture.n_columns() == 1).map(|noise| noise.weight / noise.volume);
         let (mut sum, mut curves, mut peak) = (vec![noise.unwrap_or(0.0); grid.len()], Vec::new(), 0.0);
+        if let (Some(weight), Some(0.0)) = (mixture.zero_weight(), grid.first()) {
+            sum[0] += weight;
+        }
         for (j, (component, weight)) in mixture.components().iter().zip(mixture.weights()).enumerate() {
             let alone = Mixture::new(vec![1.0], vec![component.marginal(&[self.column])?])?;
-            let curve: Vec<f64> = alone.score_samples(&grid)?.iter().map(|log| weight * log.exp()).collect();
+            let curve: Vec<f64> = alone.densities(&grid)?.iter().map(|density| weight * density).collect();
             sum.iter_mut().zip(&curve).for_each(|(sum, density)| *sum += density);
             if !spikes.contains(&j) {
                 peak = curve.iter().copied().fold(peak, f64::max);
@@ -109,8 +112,7 @@ impl Histogram {
         }
 
         let top = self.top(subject, &spikes, peak, span(sum.iter().copied()).1);
-        let x =
-            Axis::around(&subject.model.columns[self.column], [self.start, self.edge(self.heights.len())]);
+        let x = Axis::around(subject.row[self.column].0, [self.start, self.edge(self.heights.len())]);
         let mut panel = match self.is_count {
             true => Panel::new(x.whole(), Axis::new("probability", 0.0, top)),
             false => Panel::new(x, Axis::new("density", 0.0, top)),
@@ -131,13 +133,17 @@ impl Histogram {
                 panel.line(points, style)
             }
         };
-        if mixture.k() > 1 || noise.is_some() {
+        if mixture.k() > 1 || mixture.extra_term().is_some() {
             draw(&sum, Style::INK.sized(2.6));
         }
         if let Some(density) = noise {
             draw(&vec![density; grid.len()], Style::NOISE);
         }
         curves.iter().for_each(|(j, curve)| draw(curve, Style::series(*j)));
+        mixture
+            .zero_weight()
+            .into_iter()
+            .for_each(|weight| panel.dot((0.0, weight), Style::NOISE.sized(4.0)));
         for j in spikes {
             panel.tag((subject.mean(j, self.column), top), format!("{j} ↑"));
         }

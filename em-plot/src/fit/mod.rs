@@ -1,14 +1,12 @@
 //! The figure of a fit: which views it gets, and in what order.
 
-// A new family must fail to compile until each view knows how to draw it.
-#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
-
 mod choice;
 mod histogram;
 mod plane;
 mod profile;
 mod scatter;
 mod subject;
+mod survival;
 mod view;
 
 use em_core::{Dataset, Error, Mixture, MixtureComponent, Result, Rows, Selection};
@@ -32,6 +30,7 @@ const STRIP: usize = 4;
 /// | two measurements | the rows tinted by responsibility, with an ellipse for each component |
 /// | three to five | every pair of them |
 /// | more | the plane in which the components differ most, and a profile of the means |
+/// | times, shares, angles and other numbers | a histogram of each; for censored times, survival curves |
 /// | other counts, bits and levels | profiles of the rates and probabilities |
 #[derive(Clone, Copy)]
 pub struct FitPlot<'a> {

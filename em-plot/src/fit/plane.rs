@@ -74,7 +74,7 @@ impl Plane {
         let along = |column: usize| {
             Direction::new(
                 subject,
-                subject.model.columns[column].clone(),
+                subject.row[column].0.to_string(),
                 vec![Term { column, weight: 1.0, origin: 0.0 }],
             )
         };
@@ -127,7 +127,7 @@ impl Plane {
                 weight: loadings[a] * loadings[chief].signum() / units[a],
                 origin: origins[a],
             };
-            let name = shorten(&subject.model.columns[columns[chief]], 12, 120.0);
+            let name = shorten(subject.row[columns[chief]].0, 12, 120.0);
             Direction::new(
                 subject,
                 format!("direction {}, led by {name}", rank + 1),

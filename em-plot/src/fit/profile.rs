@@ -1,8 +1,9 @@
 //! A line for each component, down a list of columns.
 
-use em_families::AnyComponent;
+use em_core::{MixtureComponent, Place};
+use em_families::{Cells, Kind};
 
-use super::subject::{Subject, greatest, part};
+use super::subject::{Subject, greatest};
 use crate::draw::span;
 use crate::{Axis, Figure, Panel, Point, Style};
 
@@ -34,40 +35,42 @@ impl Profile {
             let summary = subject.sample.columns[column];
             let values = (0..subject.mixture.k())
                 .map(|j| (subject.mean(j, column) - summary.mean) / summary.variance.sqrt());
-            Item { name: subject.model.columns[column].clone(), group: None, values: values.collect() }
+            Item { name: subject.row[column].0.into(), group: None, values: values.collect() }
         };
         let quantity = "mean, in standard deviations from the column's mean";
         Self { quantity, anchors: &[-1.0, 1.0], most: 16, items: subject.measured.iter().map(item).collect() }
     }
 
-    /// The probabilities and the rates, as far as the model has any.
+    /// The probabilities and the mean counts, as far as the model has any.
     pub fn discrete(subject: &Subject) -> Vec<Self> {
-        let mut chances = Self { quantity: "probability", anchors: &[0.0, 1.0], most: 30, items: Vec::new() };
-        let mut rates = Self { quantity: "rate", anchors: &[0.0], most: 30, items: Vec::new() };
-        for (column, name) in subject.model.columns.iter().enumerate() {
-            let parts: Vec<_> =
-                subject.mixture.components().iter().map(|component| part(component, column)).collect();
-            let table: Vec<&[f64]> = parts.iter().map(|&(part, at)| parameters(part, at)).collect();
-            let levels = subject.model.levels.get(name);
-            let level = |at: usize| {
-                format!("{name} = {}", levels.map_or_else(|| at.to_string(), |levels| levels[at].clone()))
-            };
-            let item = |name, group, at: usize| Item {
-                name,
-                group,
-                values: table.iter().map(|own| own[at]).collect(),
-            };
-            match parts[0].0 {
-                AnyComponent::Poisson(_) => rates.items.push(item(name.clone(), None, 0)),
-                AnyComponent::Bernoulli(_) if levels.is_some() => chances.items.push(item(level(1), None, 0)),
-                AnyComponent::Bernoulli(_) | AnyComponent::Binomial(_) => {
-                    chances.items.push(item(name.clone(), None, 0));
-                }
-                AnyComponent::Categorical(_) => {
-                    chances.items.extend((0..table[0].len()).map(|at| item(level(at), Some(column), at)));
-                }
-                AnyComponent::Gaussian(_) | AnyComponent::StudentT(_) | AnyComponent::Mixed(_) => {}
+        let spec = &subject.model.spec;
+        let anchors: &[f64] = if spec.uses(Kind::Multinomial) { &[0.0] } else { &[0.0, 1.0] };
+        let mut chances = Self { quantity: "probability", anchors, most: 30, items: Vec::new() };
+        let quantity = if spec.uses(Kind::Poisson) { "rate" } else { "mean" };
+        let mut rates = Self { quantity, anchors: &[0.0], most: 30, items: Vec::new() };
+
+        // Families of levels, and of counts out of a total, have probabilities for parameters.
+        let has_chances = |column: usize| {
+            matches!(subject.cells(column), Some(Cells::TwoValues | Cells::Levels))
+                || matches!(subject.row[column].1.kind(), Some(Kind::Binomial | Kind::Multinomial))
+        };
+        let (names, components) = (subject.model.names(), subject.mixture.components());
+        let table: Vec<_> = components.iter().map(MixtureComponent::parameters).collect();
+        for (at, parameter) in table[0].iter().enumerate() {
+            if let Some(column) = parameter.place.column().filter(|&column| has_chances(column)) {
+                let level = names.level(parameter.place).map(|level| format!(" = {level}"));
+                chances.items.push(Item {
+                    name: format!("{}{}", subject.row[column].0, level.unwrap_or_default()),
+                    group: matches!(parameter.place, Place::Level(..)).then_some(column),
+                    values: table.iter().map(|own| own.get(at).map_or(0.0, |own| own.value)).collect(),
+                });
             }
+        }
+        for column in
+            (0..subject.row.len()).filter(|&at| subject.cells(at) == Some(Cells::Counts) && !has_chances(at))
+        {
+            let values = (0..components.len()).map(|j| subject.mean(j, column)).collect();
+            rates.items.push(Item { name: subject.row[column].0.into(), group: None, values });
         }
         [chances, rates].into_iter().filter(|profile| !profile.items.is_empty()).collect()
     }
@@ -109,16 +112,5 @@ impl Profile {
             true => figure.note(format!("These are the {most} of {n} in which the components differ most.")),
             false => figure,
         }
-    }
-}
-
-/// The probabilities or the rate of one column; none for a measurement.
-fn parameters(part: &AnyComponent, column: usize) -> &[f64] {
-    match part {
-        AnyComponent::Poisson(counts) => &counts.rate()[column..=column],
-        AnyComponent::Bernoulli(bits) => &bits.p()[column..=column],
-        AnyComponent::Binomial(successes) => &successes.p()[column..=column],
-        AnyComponent::Categorical(answers) => answers.p().nth(column).unwrap_or_default(),
-        AnyComponent::Gaussian(_) | AnyComponent::StudentT(_) | AnyComponent::Mixed(_) => &[],
     }
 }

@@ -1,7 +1,7 @@
 //! What the views draw from: the rows, and a mixture's parameters column by column.
 
-use em_core::{ColumnSummary, Dataset, Error, Mixture, Result, Summary};
-use em_families::{AnyComponent, Cells, Kind, Model, Trials};
+use em_core::{ColumnSummary, Dataset, Distribution, Error, Mixture, Result, Summary, Support};
+use em_families::{AnyComponent, Cells, Kind, Model, Role, Trials};
 use rand::RngExt;
 
 use super::scatter::MOST_DOTS;
@@ -53,6 +53,8 @@ pub(super) struct Subject<'a> {
     pub model: &'a Model,
     pub mixture: &'a Mixture<AnyComponent>,
     pub sample: &'a Sample,
+    /// The name and the role of each cell of a row.
+    pub row: Vec<(&'a str, Role)>,
     /// The heaviest components, in their own order.
     pub drawn: Vec<usize>,
     /// The columns of measurements that vary.
@@ -63,59 +65,71 @@ pub(super) struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn new(model: &'a Model, mixture: &'a Mixture<AnyComponent>, sample: &'a Sample) -> Self {
+        let row = model.row();
         let measurements =
-            (0..model.columns.len()).filter(|&at| model.spec.kind_of(at).cells() == Cells::Measurements);
+            (0..row.len()).filter(|&at| row[at].1.kind().map(Kind::cells) == Some(Cells::Measurements));
         let (mut measured, mut constant): (Vec<_>, Vec<_>) =
             measurements.partition(|&column| sample.columns[column].min < sample.columns[column].max);
         if constant.len() == model.columns.len() {
             measured.push(constant.remove(0));
         }
         let drawn = greatest(MOST_DRAWN, mixture.weights());
-        Self { model, mixture, sample, drawn, measured, constant }
+        Self { model, mixture, sample, row, drawn, measured, constant }
     }
 
-    /// The centre of component `j` in a column of measurements or counts; a share if the trials vary.
+    /// What a column holds, if it is modelled.
+    pub fn cells(&self, column: usize) -> Option<Cells> {
+        self.row[column].1.kind().map(Kind::cells)
+    }
+
+    /// The columns of times and other numbers that get a panel each.
+    pub fn quantities(&self) -> Vec<usize> {
+        (0..self.row.len())
+            .filter(|&at| matches!(self.cells(at), Some(Cells::Lifetimes | Cells::Quantities)))
+            .collect()
+    }
+
+    /// The column that has the events of a column of times.
+    pub fn events_of(&self, column: usize) -> Option<usize> {
+        let times = self.row.iter().filter(|own| own.1 == self.row[column].1).count();
+        Some(column + times).filter(|&at| self.row.get(at).is_some_and(|own| own.1 == Role::Event))
+    }
+
+    pub fn is_angle(&self, column: usize) -> bool {
+        self.mixture.components()[0].support_of(column) == Support::Angles
+    }
+
+    /// The centre of component `j` in a column; a share if the trials vary.
     pub fn mean(&self, j: usize, column: usize) -> f64 {
-        let (part, at) = part(&self.mixture.components()[j], column);
+        let (low, (part, at)) =
+            (self.sample.columns[column].min, part(&self.mixture.components()[j], column));
         match part {
-            AnyComponent::Gaussian(normal) => normal.mean()[at],
             AnyComponent::StudentT(student) => student.mean()[at],
-            AnyComponent::Poisson(counts) => counts.rate()[at],
             AnyComponent::Binomial(successes) => successes.p()[at] * self.trials().unwrap_or(1.0),
-            AnyComponent::Bernoulli(_) | AnyComponent::Categorical(_) | AnyComponent::Mixed(_) => {
-                unreachable!("only measurements and counts are drawn along an axis")
-            }
+            _ if self.is_angle(column) => low + (part.mean_of(at) - low).rem_euclid(std::f64::consts::TAU),
+            _ => Some(part.mean_of(at))
+                .filter(|mean| mean.is_finite())
+                .unwrap_or(self.sample.columns[column].mean),
         }
     }
 
-    /// The covariance of two columns of measurements in component `j`; for a Student t, the scale.
+    /// The covariance of two columns in component `j`; for a Student t, the scale.
     pub fn covariance(&self, j: usize, a: usize, b: usize) -> f64 {
-        let (first, a) = part(&self.mixture.components()[j], a);
-        let (second, b) = part(&self.mixture.components()[j], b);
-        if !std::ptr::eq(first, second) {
+        let component = &self.mixture.components()[j];
+        match (part(component, a), part(component, b)) {
             // The parts of a component are independent.
-            return 0.0;
-        }
-        match first {
-            AnyComponent::Gaussian(normal) => normal.covariance().get(a, b),
-            AnyComponent::StudentT(student) => student.scale().get(a, b),
-            AnyComponent::Poisson(_)
-            | AnyComponent::Binomial(_)
-            | AnyComponent::Bernoulli(_)
-            | AnyComponent::Categorical(_)
-            | AnyComponent::Mixed(_) => unreachable!("only measurements have ellipses"),
+            ((first, _), (second, _)) if !std::ptr::eq(first, second) => 0.0,
+            ((AnyComponent::StudentT(student), a), (_, b)) => student.scale().get(a, b),
+            _ if a == b => component.variance_of(a),
+            _ => component.covariance_of(a, b),
         }
     }
 
-    /// The standard deviation of component `j` in a column of measurements; for counts, at least that.
+    /// The standard deviation of component `j` in a column, or else that of the cells; for counts, at least 1.
     pub fn spread(&self, j: usize, column: usize) -> f64 {
-        match self.model.spec.kind_of(column) {
-            Kind::Gaussian | Kind::StudentT => self.covariance(j, column, column).sqrt(),
-            Kind::Poisson | Kind::Binomial => self.mean(j, column).sqrt().max(1.0),
-            Kind::Bernoulli | Kind::Categorical => {
-                unreachable!("bits and levels are not drawn along an axis")
-            }
-        }
+        let own = Some(self.covariance(j, column, column)).filter(|variance| variance.is_finite());
+        let least = if self.cells(column) == Some(Cells::Counts) { 1.0 } else { 0.0 };
+        own.unwrap_or(self.sample.columns[column].variance).sqrt().max(least)
     }
 
     /// The trials of binomial columns, if all rows have the same.
@@ -133,11 +147,14 @@ impl<'a> Subject<'a> {
 
     /// The range of a column, without cells so far from every component that they would crush the rest.
     pub fn range(&self, column: usize) -> (f64, f64) {
+        if self.is_angle(column) {
+            return span(self.sample.cells(column).map(|cell| cell.0));
+        }
         let reach = |&j: &usize| [-3.0, 3.0].map(|z| self.mean(j, column) + z * self.spread(j, column));
         within_reach(self.sample.cells(column).map(|cell| cell.0), self.drawn.iter().flat_map(reach))
     }
 
-    /// Each component's style, number, label and weight, and then those of any noise.
+    /// Each component's style, number, label and weight, and then those of any further term.
     pub fn keys(&self) -> Vec<(Style, String)> {
         let percent = |weight: f64| match 100.0 * weight {
             ..0.1 => "<0.1%".into(),
@@ -149,9 +166,9 @@ impl<'a> Subject<'a> {
             (Style::series(j), format!("{j}{}: {}", label.unwrap_or_default(), percent(weight)))
         };
         let weights = self.mixture.weights().iter().filter(|_| self.mixture.k() <= MOST_KEYS);
-        let noise =
-            self.mixture.noise().map(|noise| (Style::NOISE, format!("noise: {}", percent(noise.weight))));
-        weights.enumerate().map(key).chain(noise).collect()
+        let extra = self.mixture.extra_term().zip(self.mixture.term_weights().last());
+        let extra = extra.map(|(name, weight)| (Style::NOISE, format!("{name}: {}", percent(weight))));
+        weights.enumerate().map(key).chain(extra).collect()
     }
 }
 

@@ -1,22 +1,29 @@
 //! Which views suit which columns.
 
 use em_core::{MixtureComponent, Result};
-use em_families::Kind;
+use em_families::{Cells, Kind};
 
 use super::histogram::Histogram;
 use super::plane::Plane;
 use super::profile::Profile;
 use super::scatter::{Cloud, MOST_DOTS};
 use super::subject::{MOST_DRAWN, Subject};
+use super::survival;
 use crate::draw::shorten;
 use crate::{Figure, Panel, Style};
 
 /// The most columns that are shown in pairs.
 const MOST_PAIRED: usize = 5;
 
+/// The most columns that get a panel each, and the panels in a row.
+const MOST_PANELS: usize = 9;
+const ABREAST: usize = 3;
+
 /// A way to look at a mixture in one panel. It is chosen for the fit, and can show any iteration.
 pub(super) enum View {
     Histogram(Histogram),
+    /// A column of times, and that of their events.
+    Survival(usize, usize),
     Plane(Plane),
     /// The share of successes against the number of trials.
     Funnel,
@@ -29,20 +36,24 @@ impl View {
             [column] => Self::Histogram(Histogram::new(subject, column)),
             [x, y] => Self::Plane(Plane::of_columns(subject, x, y)),
             [_, ..] => Self::Plane(Plane::of_greatest_difference(subject)),
-            [] if subject.model.columns.len() > 1 => Self::Profile,
-            [] => match subject.model.spec.kind_of(0) {
-                Kind::Binomial if subject.trials().is_none() => Self::Funnel,
-                Kind::Gaussian | Kind::StudentT | Kind::Poisson | Kind::Binomial => {
-                    Self::Histogram(Histogram::new(subject, 0))
-                }
-                Kind::Bernoulli | Kind::Categorical => Self::Profile,
-            },
+            [] if let Some(&column) = subject.quantities().first() => Self::of_quantity(subject, column),
+            [] if subject.model.columns.len() > 1 || subject.cells(0) != Some(Cells::Counts) => Self::Profile,
+            [] if subject.model.spec.uses(Kind::Binomial) && subject.trials().is_none() => Self::Funnel,
+            [] => Self::Histogram(Histogram::new(subject, 0)),
+        }
+    }
+
+    fn of_quantity(subject: &Subject, column: usize) -> Self {
+        match subject.events_of(column) {
+            Some(events) => Self::Survival(column, events),
+            None => Self::Histogram(Histogram::new(subject, column)),
         }
     }
 
     pub fn panel(&self, subject: &Subject, dots: usize) -> Result<Panel> {
         match self {
             Self::Histogram(histogram) => histogram.panel(subject),
+            Self::Survival(column, events) => survival::panel(subject, *column, *events),
             Self::Plane(plane) => Ok(Cloud::new(subject, dots)?.panel(plane)),
             Self::Funnel => Ok(Cloud::new(subject, dots)?.funnel()),
             Self::Profile => Ok(Profile::discrete(subject)[0].panel(subject, 8)),
@@ -54,11 +65,18 @@ impl View {
 pub(super) fn all(figure: Figure, subject: &Subject) -> Result<Figure> {
     let (view, measured) = (View::main(subject), subject.measured.len());
     let is_paired = (3..=MOST_PAIRED).contains(&measured);
-    let has_sum = (is_paired || matches!(view, View::Histogram(_))) && subject.keys().len() != 1;
+    // A lone quantity is the main view, and several get a small panel each.
+    let quantities =
+        Some(subject.quantities()).filter(|own| own.len() > 1 || measured > 0).unwrap_or_default();
+    let has_curves =
+        is_paired || !quantities.is_empty() || matches!(view, View::Histogram(_) | View::Survival(..));
+    let has_sum = has_curves && subject.keys().len() != 1;
     let mut figure =
         figure.keys(subject.keys().into_iter().chain(has_sum.then(|| (Style::INK, "sum".into()))));
     figure = match &view {
         _ if is_paired => pairs(figure, subject)?,
+        _ if measured == 0 && !quantities.is_empty() => figure,
+        View::Survival(..) => figure.row(300.0, [view.panel(subject, 0)?]),
         View::Histogram(histogram) => {
             let figure = figure.row(300.0, [histogram.panel(subject)?]).note(histogram.note(subject));
             figure.row(150.0, histogram.close_ups(subject)?)
@@ -75,6 +93,10 @@ pub(super) fn all(figure: Figure, subject: &Subject) -> Result<Figure> {
         }
         View::Profile => figure,
     };
+    for columns in quantities[..quantities.len().min(MOST_PANELS)].chunks(ABREAST) {
+        let panels = columns.iter().map(|&column| View::of_quantity(subject, column).panel(subject, 0));
+        figure = figure.row(180.0, panels.collect::<Result<Vec<_>>>()?);
+    }
     let means = (measured > MOST_PAIRED).then(|| Profile::means(subject));
     let has_others = subject.model.columns.len() > 1 || matches!(view, View::Profile);
     let discrete = if has_others { Profile::discrete(subject) } else { Vec::new() };
@@ -111,12 +133,14 @@ fn pairs(figure: Figure, subject: &Subject) -> Result<Figure> {
 }
 
 fn omissions(subject: &Subject) -> Vec<String> {
-    let names =
-        subject.constant.iter().take(4).map(|&column| shorten(&subject.model.columns[column], 11, 120.0));
+    let names = subject.constant.iter().take(4).map(|&column| shorten(subject.row[column].0, 11, 120.0));
     let more = subject.constant.get(4).map(|_| format!("and {} more", subject.constant.len() - 4));
     let names = names.chain(more).collect::<Vec<_>>().join(", ");
     let constant = (!subject.constant.is_empty()).then(|| format!("Constant, and not drawn: {names}."));
     let crowded = subject.mixture.k() > MOST_DRAWN;
     let lighter = crowded.then(|| format!("Only the {MOST_DRAWN} heaviest components have lines."));
-    constant.into_iter().chain(lighter).collect()
+    let more = (subject.quantities().len() > MOST_PANELS)
+        .then(|| format!("Only {MOST_PANELS} columns have a panel."));
+    let censored = (!subject.model.spec.events.is_empty()).then(|| survival::NOTE.into());
+    [censored, constant, lighter, more].into_iter().flatten().collect()
 }

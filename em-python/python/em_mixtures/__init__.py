@@ -6,7 +6,8 @@
 """
 
 from ._core import set_threads
-from ._discrete import BernoulliMixture, BinomialMixture, CategoricalMixture, PoissonMixture
+from ._continuous import BetaMixture, ExponentialMixture, GammaMixture, LogNormalMixture, VonMisesMixture, WeibullMixture
+from ._discrete import BernoulliMixture, BinomialMixture, CategoricalMixture, MultinomialMixture, NegativeBinomialMixture, PoissonMixture
 from ._elliptical import GaussianMixture, StudentTMixture
 from ._fitted import FitNotice
 from ._load import load
@@ -16,15 +17,23 @@ from ._selector import MixtureSelector
 
 __all__ = [
     "BernoulliMixture",
+    "BetaMixture",
     "BinomialMixture",
     "CategoricalMixture",
+    "ExponentialMixture",
     "FitNotice",
+    "GammaMixture",
     "GaussianMixture",
+    "LogNormalMixture",
     "MixedMixture",
     "Mixture",
     "MixtureSelector",
+    "MultinomialMixture",
+    "NegativeBinomialMixture",
     "PoissonMixture",
     "StudentTMixture",
+    "VonMisesMixture",
+    "WeibullMixture",
     "load",
     "set_threads",
 ]

@@ -9,6 +9,11 @@ from sklearn.exceptions import NotFittedError
 from ._fitted import Fitted, frozen
 
 
+def parameter(name: str, meaning: str) -> Any:
+    """The attribute that has one parameter of every component."""
+    return property(lambda self: self._fitted.array(name), doc=f"{meaning}: (n_components, modelled columns).")
+
+
 class Attributes:
     _state: Fitted
 
@@ -23,7 +28,7 @@ class Attributes:
 
     @property
     def weights_(self) -> NDArray[np.float64]:
-        """The mixing weights. With `noise_weight_` they sum to 1."""
+        """The mixing weights. With `noise_weight_` or `zero_weight_` they sum to 1."""
         return self._fitted.array("weights", lambda: self._fitted.file["weights"])
 
     @property
@@ -45,7 +50,7 @@ class Attributes:
 
     @property
     def n_features_in_(self) -> int:
-        """The number of columns, with any column of trials."""
+        """The number of columns, with any of trials or events."""
         return len(self._fitted.columns.features)
 
     @property

@@ -69,7 +69,7 @@ def learn(
 class Columns:
     schema: _core.Schema
     features: list[str]
-    """The columns in the user's order, with any column of trials."""
+    """The columns in the user's order, with any trials or events."""
     named: bool
     """Whether those names are the user's own."""
     levels: dict[str, list[Any]]
@@ -79,23 +79,23 @@ class Columns:
     def learn(
         cls,
         families: dict[str, Any],
-        trials: int | str | None,
+        options: dict[str, Any],
         holds: dict[str, str],
         named: bool,
         values: Callable[[dict[str, str]], Iterable[Iterable[Any]]],
         matching: str,
     ) -> Self:
         """From what each column `holds`, and the `values` of those with levels, given their families."""
-        schema = _core.Schema.choose(json.dumps([families, list(holds.items()), trials]))
+        schema = _core.Schema.choose(json.dumps([families, list(holds.items()), options]))
         for name in [*families.get("mixed", ()), *schema.row()]:
             if name not in holds:
                 raise ValueError(f"{name!r} is not among the columns {list(holds)}; correct the name")
-        kinds = schema.families()
-        places = [place for place, levels in enumerate(schema.levels()) if levels is not None]
-        cells = values(dict(kinds[place] for place in places))
+        row, kinds = schema.row(), dict(schema.families())
+        places = [place for place, own in enumerate(schema.levels()) if own is not None and row[place] in kinds]
+        cells = values({row[place]: kinds[row[place]] for place in places})
         schema, levels = learn(schema, dict(zip(places, cells, strict=True)), matching)
         spelt = {
-            kinds[place][0]: own
+            row[place]: own
             for place, own in levels.items()
             if not schema.holds_bits(place) or any(isinstance(level, str) for level in own)
         }
@@ -113,9 +113,16 @@ class Columns:
         }
         return cls(schema, features if named else unnamed, named, levels)
 
+    def part(self, model: _core.Model) -> Self:
+        """Those of a `model` that has some of them."""
+        schema = _core.Schema.of(model)
+        features = [name for name in self.features if name in schema.row()]
+        levels = {name: own for name, own in self.levels.items() if name in features}
+        return type(self)(schema, features, self.named, levels)
+
     @cached_property
     def row(self) -> list[str]:
-        """The name of each cell of the library's rows: the modelled columns, then the trials."""
+        """The name of each cell of the library's rows: each family's columns, then any that it is given."""
         return self.schema.row()
 
     @cached_property
@@ -150,6 +157,9 @@ class Columns:
                 return floats(values, name)
             levels = numbers(self.schema, place, values)
             unknown = levels < 0
+            if unknown.any() and name not in self.families:
+                # The library says why that is not an event.
+                self.schema.learn({place: [spelling(values[unknown][0])]}, "loose")
             if unknown.any() and not unknown_is_missing:
                 raise ValueError(
                     f"column {name!r}: {spelling(values[unknown][0])!r} is not one of the model's "

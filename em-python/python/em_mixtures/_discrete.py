@@ -1,5 +1,6 @@
 """Mixtures of bits, counts and categories. Columns are independent within a component."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks
+from ._attributes import parameter
 from ._fitted import frozen
 from ._mixture import Mixture
 
@@ -28,20 +30,33 @@ class WithLevels(Mixture):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WithTrials(Mixture):
-    trials: int | str | None = None
+    trials: int | str | Sequence[str] | None = None
 
     def _options(self) -> dict[str, Any]:
-        is_number = not (self.trials is None or isinstance(self.trials, str))
-        return super()._options() | {
-            "trials": _checks.whole("trials", self.trials) if is_number else self.trials
-        }
+        trials: Any = self.trials
+        if isinstance(trials, Collection):
+            trials = _checks.names("trials", trials)
+            trials = trials[0] if len(trials) == 1 else trials
+        elif trials is not None:
+            trials = _checks.whole("trials", trials)
+        return super()._options() | {"trials": trials}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class WithZeros(Mixture):
+    zero_inflated: bool = False
+
+    @property
+    def zero_weight_(self) -> float:
+        """The mixing weight of the point mass at 0, or 0."""
+        return float(self._fitted.file.get("zero_weight", 0))
+
+    def _options(self) -> dict[str, Any]:
+        return super()._options() | {"zero_inflated": _checks.flag("zero_inflated", self.zero_inflated)}
 
 
 class _Successes(Mixture):
-    @property
-    def probabilities_(self) -> NDArray[np.float64]:
-        """The chance of a success (a 1, or the second level): (n_components, modelled columns)."""
-        return self._fitted.array("p")
+    probabilities_ = parameter("p", "The chance of a success (a 1, or the second level)")
 
 
 class BernoulliMixture(WithLevels, _Successes):
@@ -56,27 +71,63 @@ class BernoulliMixture(WithLevels, _Successes):
     _family = "bernoulli"
 
 
-class BinomialMixture(WithTrials, _Successes):
+@dataclass(eq=False, repr=False, kw_only=True)
+class BinomialMixture(WithZeros, WithTrials, _Successes):
     """A mixture of counts of successes. It has the parameters of `Mixture`.
 
     Parameters
     ----------
     trials
-        The number of trials, or the name of the column that holds it. An array's are "x1", "x2", …
+        The number of trials, the name of the column that holds it, or a name for each column of counts.
+        An array's are "x1", "x2", …
+    zero_inflated
+        Add a point mass at 0. Predictions number it `n_components`.
     """
 
     _family = "binomial"
 
 
-class PoissonMixture(Mixture):
-    """A mixture of counts. It has the parameters of `Mixture`."""
+class MultinomialMixture(WithTrials):
+    """A mixture of counts that share each row's total. It has the parameters of `Mixture`.
+
+    Parameters
+    ----------
+    trials
+        The total of a row that `sample` draws.
+    """
+
+    _family = "multinomial"
+
+    probabilities_ = parameter("p", "Each column's share of the total")
+
+
+class NegativeBinomialMixture(WithZeros):
+    """A mixture of counts whose variance is mean + mean² / size. It has the parameters of `Mixture`.
+
+    Parameters
+    ----------
+    zero_inflated
+        Add a point mass at 0. Predictions number it `n_components`.
+    """
+
+    _family = "negative-binomial"
+
+    means_ = parameter("mean", "The mean counts")
+    sizes_ = parameter("size", "The sizes, which are large where counts are like Poisson's")
+
+
+class PoissonMixture(WithZeros):
+    """A mixture of counts. It has the parameters of `Mixture`.
+
+    Parameters
+    ----------
+    zero_inflated
+        Add a point mass at 0. Predictions number it `n_components`.
+    """
 
     _family = "poisson"
 
-    @property
-    def rates_(self) -> NDArray[np.float64]:
-        """The mean counts: (n_components, n_features)."""
-        return self._fitted.array("rate")
+    rates_ = parameter("rate", "The mean counts")
 
 
 class CategoricalMixture(WithLevels):

@@ -89,7 +89,8 @@ class Fitted:
             keys = "component", "parameter", "column", "with", "value", "standard_error", "low", "high"
             return dict(zip(keys, values, strict=True))
 
-        estimates = json.loads(bootstrap)["estimates"]
+        errors = json.loads(bootstrap)
+        estimates = errors["estimates"] + ([[errors["extra_weight"]]] if "extra_weight" in errors else [])
         return [record(j, estimate) for j, each in enumerate(estimates) for estimate in each]
 
     def give_notice(self) -> None:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._columns import Columns
-from ._discrete import WithLevels, WithTrials
+from ._continuous import WithEvents
+from ._discrete import WithLevels, WithTrials, WithZeros
 from ._elliptical import Structured, WithDf
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class MixedMixture(Structured, WithDf, WithTrials, WithLevels):
+class MixedMixture(Structured, WithDf, WithTrials, WithEvents, WithZeros, WithLevels):
     """A mixture with a family for each column. It has the parameters of `Mixture`.
 
     Families are independent within a component.
@@ -19,10 +20,10 @@ class MixedMixture(Structured, WithDf, WithTrials, WithLevels):
     Parameters
     ----------
     families
-        The family of some columns, by name: "gaussian", "student-t", "poisson", "bernoulli",
-        "categorical" or "binomial". An array's columns are "x1", "x2", … Of the others, numbers are
+        The family of some columns, by the command line's name for it, such as "student-t" or
+        "weibull". An array's columns are "x1", "x2", … Of the others, numbers are
         Gaussian, booleans Bernoulli, and the rest categorical.
-    covariance_type, df, trials, handle_unknown
+    covariance_type, df, trials, event, zero_inflated, handle_unknown
         As in the estimators of those families.
     """
 

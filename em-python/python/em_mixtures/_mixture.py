@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, DensityMixin
 
 from . import _checks, _core
-from ._attributes import Attributes
 from ._columns import Columns, Rows
 from ._data import Data, label_numbers, label_values, learn_labels, row_weights
+from ._distribution import Distribution
 from ._fitted import Fitted, warn
 from ._table import Table, default_names
 
@@ -29,7 +29,7 @@ _STARTS = {
 
 
 @dataclass(eq=False, repr=False)
-class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
+class Mixture(Distribution, DensityMixin, BaseEstimator):  # type: ignore[misc]
     """The base of the estimators.
 
     `X` is an array or a data frame with a row for each observation, and NaN is a missing cell.
@@ -94,6 +94,12 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     _family: ClassVar[str]
     _has_text: ClassVar[bool] = False
+    _by_family: ClassVar[dict[str, type["Mixture"]]] = {}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "_family" in vars(cls):
+            cls._by_family.setdefault(cls._family, cls)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None) -> Self:
         """Fits the mixture.
@@ -132,12 +138,16 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         return self._fitted.model.predict(self._rows(X))
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
-        """The probability of each component, and then of any noise, for each row."""
+        """The probability of each component, and then of any noise or point mass, for each row."""
         return self._fitted.model.predict_proba(self._rows(X))
 
     def score_samples(self, X: Any) -> NDArray[Any]:
         """The log-density of each row."""
         return self._fitted.model.score_samples(self._rows(X))
+
+    def pdf(self, X: Any) -> NDArray[np.float64]:
+        """The density at each row, or its probability if it is discrete: 0 outside the support."""
+        return self._fitted.model.densities(self._rows(X))
 
     def impute(self, X: Any) -> NDArray[Any]:
         """`X` with each missing cell replaced by its conditional mean, or its likeliest level."""
@@ -237,8 +247,8 @@ class Mixture(Attributes, DensityMixin, BaseEstimator):  # type: ignore[misc]
         def values(kinds: dict[str, str]) -> Iterator[list[Any]]:
             return (table.values(places[name], counted, kind == "bernoulli") for name, kind in kinds.items())
 
-        trials, named = self._options().get("trials"), table.names is not None
-        return Columns.learn(families, trials, holds, named, values, self._matching())
+        named = table.names is not None
+        return Columns.learn(families, self._options(), holds, named, values, self._matching())
 
     def _matching(self) -> str:
         return "careful" if self.levels is None else _checks.choice("levels", self.levels, ("exact", "loose"))

@@ -46,7 +46,7 @@ fn an_outside_family_joins_a_product() -> Result<()> {
 }
 
 #[test]
-fn every_block_of_the_guide_is_code_that_is_built() {
+fn every_block_of_the_guide_and_the_readme_is_code_that_is_built() {
     let root = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
     let read = |path: &str| std::fs::read_to_string(format!("{root}/{path}")).unwrap();
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -55,10 +55,12 @@ fn every_block_of_the_guide_is_code_that_is_built() {
         "em-core/tests/core/guide/mod.rs",
         "em-core/tests/core/guide/erlang.rs",
         "em-core/tests/core/guide/regression.rs",
-        "em-families/src/registry.rs",
+        "em-core/tests/core/kinds.rs",
+        "em-cli/examples/log_logistic.rs",
+        "em-gaussian/examples/heights.rs",
     ]
     .map(|path| words(&read(path)));
-    let guide = read("docs/extending.md");
+    let guide = read("docs/extending.md") + &read("README.md");
     let blocks: Vec<&str> =
         guide.split("```rust").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(!blocks.is_empty());

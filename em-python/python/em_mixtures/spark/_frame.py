@@ -60,8 +60,7 @@ def learn_columns(mixture: Mixture, frame: DataFrame, names: list[str]) -> Colum
     def values(kinds: dict[str, str]) -> list[list[Any]]:
         return distinct(frame, [features[name] for name in kinds])
 
-    trials = mixture._options().get("trials")
-    return Columns.learn(mixture._families(), trials, holds, True, values, mixture._matching())
+    return Columns.learn(mixture._families(), mixture._options(), holds, True, values, mixture._matching())
 
 
 def _holds(field: types.StructField) -> str:

@@ -92,3 +92,16 @@ fn what_is_not_a_count_or_a_rate_is_refused() {
     }
     assert!(serde_json::from_str::<Counts>(r#"{"rate": [-1]}"#).is_err());
 }
+
+/// With one component, λ / (1 − e^−λ) is the mean of the counts above 0, and the zeros are fitted exactly.
+#[test]
+fn a_zero_inflated_fit_solves_its_equations() -> Result<()> {
+    let rows = Rows::from(&[0, 1, 2, 3, 6]).weighted(&[50.0, 15.0, 20.0, 10.0, 5.0]);
+    let mixture = Em::new(Poisson::new(), 1).zero_inflated().tolerance(1e-12).fit(rows)?.mixture;
+    let rate = mixture.components()[0].rate()[0];
+    assert!((rate / -(-rate).exp_m1() - 115.0 / 50.0).abs() < 1e-6);
+    assert!((mixture.density(&[0.0])? - 0.5).abs() < 1e-6);
+    assert_eq!((mixture.n_parameters(), mixture.predict(&[0, 1])?), (2, vec![1, 0]));
+    assert!((mixture.impute(&[GAP])?[0] - 1.0).abs() < 1e-12);
+    Ok(())
+}
