@@ -17,19 +17,19 @@ pub struct VonMises {
     pub concentration: f64,
 }
 
-/// Folds the ratios Iₙ(κ) / Iₙ₋₁(κ) of Bessel functions, from an n beyond which none matters down to 1.
-fn fold_ratios<T>(kappa: f64, start: T, fold: impl Fn(T, f64, f64) -> T) -> T {
-    let orders = (1..=(9.0 * kappa.sqrt()) as u32 + 12).rev().map(f64::from);
-    let step = |(ratio, total), n: f64| {
-        let ratio = kappa / (2.0 * n + kappa * ratio);
-        (ratio, fold(total, n, ratio))
-    };
-    orders.fold((0.0, start), step).1
+/// Σ term(n) Iₙ(κ) / I₀(κ) over n ≥ 1, by Miller's recurrence down from an order beyond which none matters.
+fn bessel_sum(kappa: f64, term: impl Fn(f64) -> f64) -> f64 {
+    let (mut own, mut above, mut total, step) = (1.0, 0.0, 0.0, 2.0 / kappa);
+    for n in (1..=(9.0 * kappa.sqrt()) as u32 + 12).rev().map(f64::from) {
+        total += term(n) * own;
+        (own, above) = (n * step * own + above, own);
+    }
+    total / own
 }
 
 /// The length of the mean unit vector, I₁(κ) / I₀(κ).
 fn resultant(kappa: f64) -> f64 {
-    fold_ratios(kappa, 0.0, |_, _, ratio| ratio)
+    bessel_sum(kappa, |n| f64::from(n == 1.0))
 }
 
 impl VonMises {
@@ -47,12 +47,7 @@ impl VonMises {
     /// The cdf from the mean to `x`, by its Fourier series. It grows by 1 with each turn.
     fn integral(&self, x: f64) -> f64 {
         let offset = x - self.mean;
-        (offset
-            + 2.0
-                * fold_ratios(self.concentration, 0.0, |rest, n, ratio| {
-                    ratio * ((n * offset).sin() / n + rest)
-                }))
-            / TAU
+        (offset + 2.0 * bessel_sum(self.concentration, |n| (n * offset).sin() / n)) / TAU
     }
 }
 
@@ -84,7 +79,7 @@ impl Univariate for VonMises {
     /// e^κ / I₀ = 1 + 2 Σ Iₙ / I₀.
     fn log_density(&self, x: &Cells) -> Values {
         let (kappa, (sin, cos)) = (self.concentration, self.mean.sin_cos());
-        let peak = ((1.0 + 2.0 * fold_ratios(kappa, 0.0, |rest, _, ratio| ratio * (1.0 + rest))) / TAU).ln();
+        let peak = ((1.0 + 2.0 * bessel_sum(kappa, |_| 1.0)) / TAU).ln();
         x.derived(cosines)
             .zip(&x.derived(sines), |cos_x, sin_x| peak + kappa * (cos * cos_x + sin * sin_x - 1.0))
     }

@@ -6,7 +6,7 @@ use em_core::rand::RngExt;
 use em_core::rand_distr::StandardNormal;
 use em_core::univariate::{Cells, ColumnSummary, Random, Range, Support, Univariate, Values};
 
-use crate::tails::normal_tail;
+use crate::tails::{normal_hazard, normal_log_tail};
 
 /// Below the least, the sums of squares cancel too many digits. Above the most, draws overflow.
 const LOG_SDS: [f64; 2] = [1e-4, 50.0];
@@ -56,7 +56,7 @@ impl Univariate for LogNormal {
     }
 
     fn log_survival(&self, t: &Cells) -> Values {
-        normal_tail(self.standardized(t)).0
+        normal_log_tail(self.standardized(t))
     }
 
     fn statistics(&self, t: &Cells) -> Vec<Values> {
@@ -68,7 +68,7 @@ impl Univariate for LogNormal {
     fn censored_statistics(&self, t: &Cells) -> Vec<Values> {
         let Self { log_mean: centre, log_sd } = *self;
         let (shift, square) =
-            (log_sd * normal_tail(self.standardized(t)).1, centre * centre + log_sd * log_sd);
+            (log_sd * normal_hazard(self.standardized(t)), centre * centre + log_sd * log_sd);
         vec![centre + shift, t.ln().zip(&shift, |y, shift| square + shift * (y + centre))]
     }
 

@@ -1,19 +1,45 @@
 //! The upper tails of the standard gamma and Gaussian distributions, for many points at once. They are worked
 //! out in logarithms, since a time may lie far beyond a component.
 
-use std::f64::consts::{FRAC_1_SQRT_2, TAU};
+use std::f64::consts::TAU;
 
 use em_core::statrs::function::gamma::{digamma, ln_gamma};
 use em_core::univariate::Values;
-use em_core::vectorized;
+use em_core::{simd, vectorized};
 
 /// A gamma tail starts so many standard deviations, and so much more, above the mean. Before it, 1 − P keeps
 /// twelve digits, and in it the continued fraction has converged at this depth.
 const TAIL_START: f64 = 3.0;
 const DEPTH: u32 = 36;
 
-/// Beyond this, a Gaussian tail nears underflow, and its asymptotic series is exact.
-const FAR: f64 = 35.0;
+/// With R the Gaussian tail over the density, a Chebyshev fit of (z + 5) R(z) in (z − 5) / (z + 5) for all
+/// z ≥ 0, highest power first. It is exact to rounding.
+const MILLS: [f64; 21] = [
+    1.2912874213654849e-08,
+    -5.9226128658589914e-09,
+    -1.4573727205857554e-07,
+    7.476919614349497e-08,
+    1.0573006226025633e-06,
+    -8.10888036367098e-07,
+    -6.9179805616112204e-06,
+    9.956429010606643e-06,
+    4.180171633069977e-05,
+    -0.0001247270507920554,
+    -0.00014882918529688415,
+    0.0013658565999337816,
+    -0.001999962677058995,
+    -0.007503282358809736,
+    0.052125502482600936,
+    -0.17325473413322579,
+    0.4136447157294455,
+    -0.7859110755444265,
+    1.2415470615739104,
+    -1.6678665951889888,
+    1.9280810471531578,
+];
+
+/// ln of a density that is too small to matter, and whose exponential does not underflow.
+const NEGLIGIBLE: f64 = -700.0;
 
 /// What is known of a variable that exceeds x.
 pub struct Tail {
@@ -33,7 +59,7 @@ pub fn gamma_tail(a: f64, x: Values, ln_x: Values) -> Tail {
 
     // P = front × series, and Q = front / fraction.
     let (series, series_slope) = series(a, x.map(|x| if x < start { x } else { 0.0 }));
-    let front = log_front.map(|own| own.max(-700.0)).exp();
+    let front = log_front.map(|own| own.max(NEGLIGIBLE)).exp();
     let chance = front.zip(&series, |front, series| (1.0 - front * series).max(f64::MIN_POSITIVE));
     let hazard = front / chance;
     let mean_log = psi - hazard * ((ln_x - psi) * series + series_slope);
@@ -80,14 +106,30 @@ fn fraction(a: f64, x: Values) -> (Values, Values) {
     (values, slopes)
 }
 
-/// ln P(Z > z) of a standard Gaussian, and its hazard φ(z) / P(Z > z).
-pub fn normal_tail(z: Values) -> (Values, Values) {
-    let log_density = z.map(|z| -0.5 * (z * z + TAU.ln()));
-    let mut log_chance = z.map(|z| 0.5 * libm::erfc(z.min(FAR) * FRAC_1_SQRT_2)).ln();
-    for at in (0..z.len()).filter(|&at| z[at] > FAR) {
-        let series =
-            [9.0, 7.0, 5.0, 3.0, 1.0].iter().fold(1.0, |rest, odd| 1.0 - odd * rest / (z[at] * z[at]));
-        log_chance[at] = log_density[at] + (series / z[at]).ln();
+/// A standard Gaussian's P(Z > z) and its density. Where z > 0, both are divided by that density.
+fn scaled_normal_tail(z: &Values) -> (Values, Values) {
+    let (inverse, mut ratio) = (z.map(|z| 1.0 / (z.abs() + 5.0)), z.all(0.0));
+    for powers in MILLS.as_chunks::<7>().0 {
+        simd::map(&mut ratio, &inverse, |sum, inverse| {
+            powers.iter().fold(sum, |sum, own| sum * (1.0 - 10.0 * inverse) + own)
+        });
     }
-    (log_chance, (log_density - log_chance).exp())
+    let density = z.map(|z| if z > 0.0 { 0.0 } else { log_density(z).max(NEGLIGIBLE) }).exp();
+    ((ratio * inverse * density).zip(z, |tail, z| if z > 0.0 { tail } else { 1.0 - tail }), density)
+}
+
+#[inline(always)]
+fn log_density(z: f64) -> f64 {
+    -0.5 * (z * z + TAU.ln())
+}
+
+/// ln P(Z > z) of a standard Gaussian.
+pub fn normal_log_tail(z: Values) -> Values {
+    scaled_normal_tail(&z).0.ln().zip(&z, |tail, z| if z > 0.0 { tail + log_density(z) } else { tail })
+}
+
+/// The hazard of a standard Gaussian: its density over P(Z > z).
+pub fn normal_hazard(z: Values) -> Values {
+    let (tail, density) = scaled_normal_tail(&z);
+    density / tail
 }

@@ -28,22 +28,24 @@ impl Weibull {
         (PI / (6.0 * log_variance).sqrt()).clamp(SHAPES[0], SHAPES[1])
     }
 
-    /// z = shape × ln(t / scale), the logarithm of the cumulative hazard.
-    fn z(&self, t: &Cells) -> Values {
+    /// The cumulative hazard eᶻ, where z = shape × ln(t / scale).
+    #[inline]
+    fn hazard(&self, t: &Cells) -> Values {
         let (shape, ln_scale) = (self.shape, self.scale.ln());
-        t.ln().map(|y| shape * (y - ln_scale))
+        t.ln().map(move |y| shape * (y - ln_scale)).exp()
     }
 
     /// With z = shape × ln t − b, the log-likelihood event × (ln shape + z) − eᶻ is concave in the shape and b.
     /// Its curvature in z is taken as at least `event`, so that no step moves z by much more than 1.
     fn newton(&self, t: &Cells, event: f64) -> Vec<Values> {
-        let (shape, y, hazard) = (self.shape, t.ln(), self.z(t).exp());
-        let gradient = [y.zip(&hazard, |y, hazard| event / shape + (event - hazard) * y), hazard - event];
-        let bend = hazard.map(|hazard| if hazard > event { hazard } else { event });
+        let (shape, y, hazard) = (self.shape, t.ln(), self.hazard(t));
+        let (slope, bend) = (event / shape, |hazard: f64| if hazard > event { hazard } else { event });
+        let gradient = [hazard.zip(&y, |hazard, y| slope + (event - hazard) * y), hazard - event];
+        let own = event / (shape * shape);
         let curvature = [
-            y.zip(&bend, |y, bend| event / (shape * shape) + bend * y * y),
-            y.zip(&bend, |y, bend| -bend * y),
-            bend,
+            hazard.zip(&y, |hazard, y| own + bend(hazard) * y * y),
+            hazard.zip(&y, |hazard, y| -bend(hazard) * y),
+            hazard.map(bend),
         ];
         newton::statistics([shape, shape * self.scale.ln()], gradient, &curvature)
     }
@@ -70,12 +72,12 @@ impl Univariate for Weibull {
     }
 
     fn log_density(&self, t: &Cells) -> Values {
-        let (z, ln_shape) = (self.z(t), self.shape.ln());
-        z.zip(&t.ln(), |z, y| ln_shape + z - y) - z.exp()
+        let (shape, constant) = (self.shape, self.shape.ln() - self.shape * self.scale.ln());
+        self.hazard(t).zip(&t.ln(), |hazard, y| constant + (shape - 1.0) * y - hazard)
     }
 
     fn log_survival(&self, t: &Cells) -> Values {
-        -self.z(t).exp()
+        -self.hazard(t)
     }
 
     fn statistics(&self, t: &Cells) -> Vec<Values> {

@@ -1,7 +1,7 @@
 //! One Poisson component.
 
 use em_core::random::Random;
-use em_core::simd::{map, weighted_sum};
+use em_core::simd::{dot, map, sum, weighted_sum};
 use em_core::{
     BLOCK_ROWS, Block, Degenerate, Distribution, Error, Marginal, MixtureComponent, Parameter, Real, Result,
     Sample, Support, missing_columns,
@@ -95,21 +95,30 @@ impl MixtureComponent for Counts {
     /// The large terms cancel, so they are added in `f64` whatever the precision of the rows.
     fn log_density<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
         let mut totals = rows.with_derived(0, || Constants::of(rows), |constants| constants.0);
+        let mut constant = 0.0;
         for (column, &rate) in rows.columns().zip(&self.rate) {
             let ln_rate = logarithm(rate);
-            map(
-                &mut totals,
-                column,
-                |total, x| if x.is_nan() { total } else { total + (x.wide() * ln_rate - rate) },
-            );
+            if rows.has_missing() {
+                map(&mut totals, column, |total, x| {
+                    if x.is_nan() { total } else { total + (x.wide() * ln_rate - rate) }
+                });
+            } else {
+                map(&mut totals, column, move |total, x| total + x.wide() * ln_rate);
+                constant -= rate;
+            }
         }
-        map(out, &totals, |_, total| F::of(total));
+        map(out, &totals, move |_, total| F::of(total + constant));
     }
 
     fn accumulate<F: Real>(&self, rows: &Block<F>, weights: &[F], sums: &mut [f64]) {
+        let count = sum(weights);
         for (column, [total, observed]) in rows.columns().zip(sums.as_chunks_mut().0) {
-            *total += weighted_sum(weights, column, |x| x);
-            *observed += weighted_sum(weights, column, |_| F::one());
+            if rows.has_missing() {
+                *total += weighted_sum(weights, column, |x| x);
+                *observed += weighted_sum(weights, column, |_| F::one());
+            } else {
+                (*total, *observed) = (*total + dot(weights, column), *observed + count);
+            }
         }
     }
 

@@ -2,8 +2,26 @@
 
 use super::{Cutoff, Kernel, Terms};
 use crate::data::UNLABELLED;
-use crate::simd::{Select, Simd, SimdBase, SimdMask, Vector, load, math, splat, store};
+use crate::random::mix;
+use crate::simd::{Select, Simd, SimdBase, SimdMask, Vector, load, map, math, splat, store};
 use crate::{BLOCK_ROWS, Block, Real, for_tiles, vectorized};
+
+/// The log-density of a point mass at each row.
+struct PointMass<F>(Vec<F>);
+
+impl<F: Real> PointMass<F> {
+    fn at(zeros: &[usize], rows: &Block<F>) -> Self {
+        let mut terms = vec![F::zero(); rows.n_rows()];
+        for &column in zeros {
+            map(
+                &mut terms,
+                rows.column(column),
+                |term, x| if x.abs() > F::zero() { F::neg_infinity() } else { term },
+            );
+        }
+        Self(terms)
+    }
+}
 
 /// The terms of a mixture on one block: the components, then any noise or point mass.
 pub(crate) struct Posterior<'a, F> {
@@ -43,11 +61,11 @@ impl<'a, F: Real> Posterior<'a, F> {
         margin: Option<f64>,
     ) {
         let (components, extra) = self.terms.split_at_mut(k * self.top.len());
-        extra.fill(F::zero());
-        for &column in zeros {
-            crate::simd::map(extra, rows.column(column), |term, x| {
-                if x.abs() > F::zero() { F::neg_infinity() } else { term }
-            });
+        if zeros.is_empty() {
+            extra.fill(F::zero());
+        } else {
+            let variant = zeros.iter().fold(0, |hash, &column| mix(hash ^ column as u64));
+            rows.with_derived(variant, || PointMass::at(zeros, rows), |own| extra.copy_from_slice(&own.0));
         }
         match margin.filter(|_| labels.is_none()) {
             Some(margin) => kernel.leading_log_densities(rows, &self.offsets[..k], margin, components),

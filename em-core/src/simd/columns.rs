@@ -1,7 +1,7 @@
 //! The operations on a column that the compiler does not vectorise by itself.
 
 use super::{Real, Simd, SimdBase, SimdFloat, SimdMask, Vector, load, math, splat, store};
-use crate::vectorized;
+use crate::{for_tiles, vectorized};
 
 /// Σ values.
 pub fn sum<F: Real>(values: &[F]) -> f64 {
@@ -36,8 +36,21 @@ pub fn ln<F: Real>(values: &mut [F]) {
 /// Sets `out[i] = update(out[i], column[i])`, compiled for the widest vectors at hand.
 #[inline]
 pub fn map<T: Real, F: Real>(out: &mut [T], column: &[F], update: impl Fn(T, F) -> T) {
-    vectorized!(_ => for (out, &x) in out.iter_mut().zip(column) {
-        *out = update(*out, x);
+    let len = out.len().min(column.len());
+    let ((tiles, rest), (columns, last)) =
+        (out[..len].as_chunks_mut::<16>(), column[..len].as_chunks::<16>());
+    vectorized!(_ => {
+        // A tile is written only once it is all computed. Else each write might change what `update` has borrowed.
+        for (out, column) in tiles.iter_mut().zip(columns) {
+            let mut tile = *out;
+            for at in 0..tile.len() {
+                tile[at] = update(tile[at], column[at]);
+            }
+            *out = tile;
+        }
+        for (out, &x) in rest.iter_mut().zip(last) {
+            *out = update(*out, x);
+        }
     });
 }
 
@@ -60,15 +73,20 @@ fn sum_of_products<const PRODUCTS: bool, F: Real, S: Simd>(simd: S, a: &[F], b: 
 
 #[inline(always)]
 fn exp_in_place<F: Real, S: Simd>(simd: S, values: &mut [F]) {
-    for chunk in values.chunks_mut(Vector::<F, S>::LEN) {
-        let x = (chunk.len() == Vector::<F, S>::LEN).then(|| load::<1, F, S>(simd, chunk));
-        match x {
-            Some(x) if x[0].abs().simd_le(math::exp_limit::<F>()).all_true() => {
-                store::<1, F, S>(math::exp::<1, F, S>(simd, x), chunk);
-            }
-            _ => chunk.iter_mut().for_each(|x| *x = x.exp()),
+    let (lanes, whole) = (Vector::<F, S>::LEN, values.len() - values.len() % Vector::<F, S>::LEN);
+    for_tiles!(whole, lanes, 4, |at, N| {
+        let x = load::<N, F, S>(simd, &values[at..]);
+        let mut is_in_range = true;
+        for x in x {
+            is_in_range &= x.abs().simd_le(math::exp_limit::<F>()).all_true();
         }
-    }
+        if is_in_range {
+            store::<N, F, S>(math::exp::<N, F, S>(simd, x), &mut values[at..]);
+        } else {
+            values[at..][..N * lanes].iter_mut().for_each(|x| *x = x.exp());
+        }
+    });
+    values[whole..].iter_mut().for_each(|x| *x = x.exp());
 }
 
 #[inline(always)]

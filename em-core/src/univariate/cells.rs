@@ -22,17 +22,14 @@ impl Cells<'_> {
     }
 
     /// Their logarithms, which are [`derived`](Self::derived) once.
+    #[inline]
     pub fn ln(&self) -> Values {
         self.derived(Values::ln)
     }
 
     /// A function of the cells that no parameter enters. It is computed once for all components and passes.
     pub fn derived(&self, derive: fn(Values) -> Values) -> Values {
-        let kept: &Vec<f64> =
-            self.memo.get([derive as usize as u64, 0, 0], || derive(self.values()).to_vec());
-        let mut values = Values::zeros(kept.len());
-        values.copy_from_slice(kept);
-        values
+        *self.memo.get([derive as usize as u64, 0, 0], || derive(self.values()))
     }
 }
 
@@ -52,6 +49,11 @@ pub(super) struct Part {
 }
 
 impl Part {
+    /// All of one column, observed.
+    pub fn whole(column: usize) -> Self {
+        Self { column, is_censored: false, rows: None, memo: Memo::default() }
+    }
+
     /// Visits each part of the first `d` columns. Any others are their events.
     pub fn for_each<F: Real>(rows: &Block<F>, d: usize, mut visit: impl FnMut(&Part, &Cells)) {
         rows.with_derived(

@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use nalgebra::{DMatrix, DVector};
 
 use super::cells::Part;
+use super::kernel::Together;
 use super::ruler::ruler;
 use super::{Cells, Range, Univariate, Values, in_range};
-use crate::component::Separate;
 use crate::pass::Kernel;
 use crate::random::Random;
 use crate::{
@@ -117,6 +117,25 @@ impl<D: Univariate> PerColumn<D> {
         })
     }
 
+    /// What the cells `x` of one `part` add to their rows' log-densities.
+    pub(super) fn log_densities(&self, part: &Part, x: &Cells) -> Values {
+        let own = &self.columns[part.column];
+        if part.is_censored { own.log_survival(x) } else { own.log_density(x) }
+    }
+
+    /// Adds those cells to the component's `sums`, with these `weights`.
+    pub(super) fn add_up(&self, part: &Part, x: &Cells, weights: &Values, sums: &mut [f64]) {
+        let (own, weight) = (&self.columns[part.column], simd::sum(weights));
+        let statistics = if part.is_censored { own.censored_statistics(x) } else { own.statistics(x) };
+        let sums = &mut sums[part.column * self.width..][..self.width];
+        sums[0] += weight;
+        sums[1] += if part.is_censored { 0.0 } else { weight };
+        sums[COUNTS..]
+            .iter_mut()
+            .zip(&statistics)
+            .for_each(|(sum, own)| *sum += weighted_total(weights, own));
+    }
+
     fn check_events<F: Real>(&self, rows: &Block<F>) -> Result<()> {
         const EVENT: &str = "an event: 1 if the time was observed, or 0 if it is censored";
         let d = self.columns.len();
@@ -185,28 +204,13 @@ impl<D: Univariate> MixtureComponent for PerColumn<D> {
     fn log_density<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
         let mut totals = Values::zeros(rows.n_rows());
         Part::for_each(rows, self.columns.len(), |part, x| {
-            let own = &self.columns[part.column];
-            part.add_to(
-                &mut totals,
-                &if part.is_censored { own.log_survival(x) } else { own.log_density(x) },
-            );
+            part.add_to(&mut totals, &self.log_densities(part, x))
         });
         simd::map(out, &totals, |_, total| F::of(total));
     }
 
     fn accumulate<F: Real>(&self, rows: &Block<F>, weights: &[F], sums: &mut [f64]) {
-        Part::for_each(rows, self.columns.len(), |part, x| {
-            let (own, weights) = (&self.columns[part.column], part.gather(weights));
-            let statistics = if part.is_censored { own.censored_statistics(x) } else { own.statistics(x) };
-            let sums = &mut sums[part.column * self.width..][..self.width];
-            let weight = simd::sum(&weights);
-            sums[0] += weight;
-            sums[1] += if part.is_censored { 0.0 } else { weight };
-            sums[COUNTS..]
-                .iter_mut()
-                .zip(&statistics)
-                .for_each(|(sum, own)| *sum += weighted_total(&weights, own));
-        });
+        Part::for_each(rows, self.columns.len(), |part, x| self.add_up(part, x, &part.gather(weights), sums));
     }
 
     fn reestimate(&self, _count: f64, sums: &[f64]) -> Result<Self, Degenerate> {
@@ -239,7 +243,7 @@ impl<D: Univariate> MixtureComponent for PerColumn<D> {
     }
 
     fn kernel<'a, F: Real>(components: &[&'a Self]) -> Box<dyn Kernel<F> + 'a> {
-        Box::new(InPlace(Separate::new(components)))
+        Box::new(Together::new(components))
     }
 }
 
@@ -248,28 +252,6 @@ fn weighted_total(weights: &Values, values: &Values) -> f64 {
     Some(simd::dot(weights, values)).filter(|total| total.is_finite()).unwrap_or_else(|| {
         simd::sum(&weights.zip(values, |weight, value| if weight > 0.0 { weight * value } else { 0.0 }))
     })
-}
-
-/// The default kernel, but for gathering a component's rows, which would lose what is derived from them.
-struct InPlace<'a, C>(Separate<'a, C>);
-
-impl<F: Real, C: MixtureComponent> Kernel<F> for InPlace<'_, C> {
-    fn log_densities(&mut self, rows: &Block<F>, out: &mut [F]) {
-        self.0.log_densities(rows, out);
-    }
-
-    fn accumulate(&mut self, rows: &Block<F>, weights: &[F], counts: &[f64]) {
-        let Separate { components, sums } = &mut self.0;
-        let width = sums.len() / components.len();
-        for (j, weights) in weights.chunks_exact(rows.n_rows()).enumerate().filter(|&(j, _)| counts[j] > 0.0)
-        {
-            components[j].accumulate(rows, weights, &mut sums[j * width..][..width]);
-        }
-    }
-
-    fn finish(self: Box<Self>) -> Vec<f64> {
-        self.0.sums
-    }
 }
 
 /// Every time that is drawn is observed.

@@ -7,6 +7,7 @@
 mod cells;
 mod component;
 mod family;
+mod kernel;
 pub mod newton;
 mod ruler;
 mod saving;

@@ -24,13 +24,14 @@ fn place(i: usize, j: usize) -> usize {
 }
 
 /// Each cell's statistics at a `point` θ. The `curvature` is the lower triangle of H, row by row.
+#[inline]
 pub fn statistics<const P: usize>(
     point: [f64; P],
     gradient: [Values; P],
     curvature: &[Values],
 ) -> Vec<Values> {
     let mut all = Vec::with_capacity(P + curvature.len());
-    all.extend(gradient);
+    all.extend_from_slice(&gradient);
     for (i, target) in all.iter_mut().enumerate() {
         for (j, &parameter) in point.iter().enumerate() {
             crate::simd::map(target, &curvature[place(i, j)], |target, h| target + h * parameter);

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Add, Deref, DerefMut, Div, Mul, Neg, Sub};
 
-use crate::{BLOCK_ROWS, simd, vectorized};
+use crate::{BLOCK_ROWS, simd};
 
 /// A number for each of some cells. Operators act on each, with vector instructions and no allocation.
 ///
@@ -30,7 +30,7 @@ impl Values {
     /// `f` of each. It runs on vectors if it is plain arithmetic.
     #[inline]
     pub fn map(mut self, f: impl Fn(f64) -> f64) -> Self {
-        vectorized!(_ => self.iter_mut().for_each(|x| *x = f(*x)));
+        simd::map(&mut self, &[0.0; BLOCK_ROWS], |x, _: f64| f(x));
         self
     }
 
@@ -42,18 +42,21 @@ impl Values {
     }
 
     /// As many copies of one number.
+    #[inline]
     pub fn all(mut self, value: f64) -> Self {
         self.fill(value);
         self
     }
 
     /// eˣ.
+    #[inline]
     pub fn exp(mut self) -> Self {
         simd::exp(&mut self);
         self
     }
 
     /// ln x.
+    #[inline]
     pub fn ln(mut self) -> Self {
         simd::ln(&mut self);
         self
@@ -104,6 +107,7 @@ impl fmt::Debug for Values {
 impl Neg for Values {
     type Output = Self;
 
+    #[inline]
     fn neg(self) -> Self {
         self.map(f64::neg)
     }
@@ -114,6 +118,7 @@ macro_rules! operators {
         impl $operator for Values {
             type Output = Self;
 
+            #[inline]
             fn $method(self, other: Self) -> Self {
                 self.zip(&other, f64::$method)
             }
@@ -122,6 +127,7 @@ macro_rules! operators {
         impl $operator<f64> for Values {
             type Output = Self;
 
+            #[inline]
             fn $method(self, other: f64) -> Self {
                 self.map(move |x| x.$method(other))
             }
@@ -130,6 +136,7 @@ macro_rules! operators {
         impl $operator<Values> for f64 {
             type Output = Values;
 
+            #[inline]
             fn $method(self, other: Values) -> Values {
                 other.map(move |x| self.$method(x))
             }

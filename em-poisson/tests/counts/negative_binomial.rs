@@ -13,6 +13,13 @@ fn part(mean: f64, size: f64) -> Result<PerColumn<NegativeBinomial>> {
 fn it_obeys_the_laws() -> Result<()> {
     let truth = Mixture::new(vec![0.4, 0.6], vec![part(2.0, 0.7)?, part(60.0, 25.0)?])?;
     Kit::new(NegativeBinomial::family(), truth).check();
+    // More components than a line of the table holds, and counts on both sides of its length.
+    let parts = [1.0, 12.0, 70.0, 300.0, 2000.0].map(|mean| part(mean, 30.0));
+    Kit::new(
+        NegativeBinomial::family(),
+        Mixture::new(vec![0.2; 5], parts.into_iter().collect::<Result<_>>()?)?,
+    )
+    .check();
     Ok(())
 }
 
