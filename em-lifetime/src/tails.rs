@@ -1,8 +1,7 @@
 //! The upper tails of the standard gamma and Gaussian distributions, for many points at once. They are worked
 //! out in logarithms, since a time may lie far beyond a component.
 
-use std::f64::consts::TAU;
-
+use em_core::statrs::consts::LN_SQRT_2PI;
 use em_core::statrs::function::gamma::{digamma, ln_gamma};
 use em_core::univariate::Values;
 use em_core::{simd, vectorized};
@@ -114,13 +113,26 @@ fn scaled_normal_tail(z: &Values) -> (Values, Values) {
             powers.iter().fold(sum, |sum, own| sum * (1.0 - 10.0 * inverse) + own)
         });
     }
-    let density = z.map(|z| if z > 0.0 { 0.0 } else { log_density(z).max(NEGLIGIBLE) }).exp();
-    ((ratio * inverse * density).zip(z, |tail, z| if z > 0.0 { tail } else { 1.0 - tail }), density)
+    let mut density = z.map(log_density);
+    simd::map(&mut density, z, |own, z| {
+        if z > 0.0 {
+            0.0
+        } else if own > NEGLIGIBLE {
+            own
+        } else {
+            NEGLIGIBLE
+        }
+    });
+    simd::exp(&mut density);
+    simd::map(&mut ratio, &inverse, |ratio, inverse| ratio * inverse);
+    simd::map(&mut ratio, &density, |ratio, density| ratio * density);
+    simd::map(&mut ratio, z, |tail, z| if z > 0.0 { tail } else { 1.0 - tail });
+    (ratio, density)
 }
 
 #[inline(always)]
 fn log_density(z: f64) -> f64 {
-    -0.5 * (z * z + TAU.ln())
+    -0.5 * z * z - LN_SQRT_2PI
 }
 
 /// ln P(Z > z) of a standard Gaussian.
