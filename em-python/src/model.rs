@@ -35,7 +35,13 @@ impl Model {
     }
 
     /// A function of one column's distribution, at each of `values`.
-    fn of_column(&self, py: Python, column: usize, values: Vec<f64>, at: fn(&OneColumn<AnyComponent>, f64) -> f64) -> PyResult<Vec<f64>> {
+    fn of_column(
+        &self,
+        py: Python,
+        column: usize,
+        values: Vec<f64>,
+        at: fn(&OneColumn<AnyComponent>, f64) -> f64,
+    ) -> PyResult<Vec<f64>> {
         self.ask(py, || {
             let own = self.model.mixture.column(column)?;
             Ok(values.into_par_iter().map(|value| at(&own, value)).collect())
@@ -106,7 +112,9 @@ impl Model {
     }
 
     fn densities<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        with_rows!(rows.rows()?, |rows| Ok(self.ask(py, || self.model.mixture.densities(rows))?.into_pyarray(py)))
+        with_rows!(rows.rows()?, |rows| Ok(self
+            .ask(py, || self.model.mixture.densities(rows))?
+            .into_pyarray(py)))
     }
 
     /// The mean and the variance of each cell of a row.

@@ -1,6 +1,8 @@
 """The families of times, shares, angles and counts, and a fit as a distribution, against SciPy."""
 
 import pickle
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +19,14 @@ import em_mixtures as em
         (em.ExponentialMixture, stats.expon(scale=3), lambda own: stats.expon(scale=1 / own.rates_)),
         (em.GammaMixture, stats.gamma(3), lambda own: stats.gamma(own.shapes_, scale=1 / own.rates_)),
         (em.WeibullMixture, stats.weibull_min(2), lambda own: stats.weibull_min(own.shapes_, 0, own.scales_)),
-        (em.LogNormalMixture, stats.lognorm(1), lambda own: stats.lognorm(own.log_sds_, 0, np.exp(own.log_means_))),
+        (
+            em.LogNormalMixture,
+            stats.lognorm(1),
+            lambda own: stats.lognorm(own.log_sds_, 0, np.exp(own.log_means_)),
+        ),
     ],
 )
-def test_censored_times_reach_scipys_maximum(estimator, truth, fitted, tmp_path):
+def test_censored_times_reach_scipys_maximum(estimator: Any, truth: Any, fitted: Any, tmp_path: Path) -> None:
     times, limits = truth.rvs((2, 300), random_state=1)
     table = pd.DataFrame({"died": np.where(times < limits, "yes", "no"), "time": np.minimum(times, limits)})
     seen, censored = times[times < limits], limits[times >= limits]
@@ -28,7 +34,9 @@ def test_censored_times_reach_scipys_maximum(estimator, truth, fitted, tmp_path)
 
     mixture = estimator(event="died").fit(table)
     for own in best, fitted(mixture):
-        assert_allclose(300 * mixture.score(table), own.logpdf(seen).sum() + own.logsf(censored).sum(), atol=1e-3)
+        assert_allclose(
+            300 * mixture.score(table), own.logpdf(seen).sum() + own.logsf(censored).sum(), atol=1e-3
+        )
     mixture.save(tmp_path / "model.json")
     for again in em.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(mixture)):
         assert type(again) is estimator and again.score(table) == mixture.score(table)
@@ -37,7 +45,7 @@ def test_censored_times_reach_scipys_maximum(estimator, truth, fitted, tmp_path)
         mixture.score(table.replace("no", "lost"))
 
 
-def test_shares_angles_and_counts():
+def test_shares_angles_and_counts() -> None:
     shares = stats.beta(2, 5).rvs((400, 1), random_state=1)
     own = em.BetaMixture().fit(shares)
     assert_allclose([own.alphas_[0, 0], own.betas_[0, 0]], stats.beta.fit(shares, floc=0, fscale=1)[:2], 1e-6)
@@ -57,7 +65,7 @@ def test_shares_angles_and_counts():
     assert_allclose(own.probabilities_, [[0.75, 0.2]])
 
 
-def test_a_fit_is_a_distribution(faithful):
+def test_a_fit_is_a_distribution(faithful: pd.DataFrame) -> None:
     mixture = em.GaussianMixture(2).fit(faithful)
     # At a maximum, the first two moments are those of the rows.
     assert_allclose(mixture.mean(), faithful.mean(), 1e-5)
@@ -75,6 +83,6 @@ def test_a_fit_is_a_distribution(faithful):
         mixture.cdf(70)
 
 
-def test_a_conditional_takes_levels(people):
+def test_a_conditional_takes_levels(people: pd.DataFrame) -> None:
     mixture = em.MixedMixture(2).fit(people[["pet", "height"]])
     assert_allclose(mixture.conditional({"pet": "cat"}).mean(), 150, atol=1)

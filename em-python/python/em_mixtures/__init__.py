@@ -5,9 +5,23 @@
 [[1.0], [40.0]]
 """
 
+from ._continuous import (
+    BetaMixture,
+    ExponentialMixture,
+    GammaMixture,
+    LogNormalMixture,
+    VonMisesMixture,
+    WeibullMixture,
+)
 from ._core import set_threads
-from ._continuous import BetaMixture, ExponentialMixture, GammaMixture, LogNormalMixture, VonMisesMixture, WeibullMixture
-from ._discrete import BernoulliMixture, BinomialMixture, CategoricalMixture, MultinomialMixture, NegativeBinomialMixture, PoissonMixture
+from ._discrete import (
+    BernoulliMixture,
+    BinomialMixture,
+    CategoricalMixture,
+    MultinomialMixture,
+    NegativeBinomialMixture,
+    PoissonMixture,
+)
 from ._elliptical import GaussianMixture, StudentTMixture
 from ._fitted import FitNotice
 from ._load import load

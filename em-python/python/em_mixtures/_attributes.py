@@ -11,7 +11,9 @@ from ._fitted import Fitted, frozen
 
 def parameter(name: str, meaning: str) -> Any:
     """The attribute that has one parameter of every component."""
-    return property(lambda self: self._fitted.array(name), doc=f"{meaning}: (n_components, modelled columns).")
+    return property(
+        lambda self: self._fitted.array(name), doc=f"{meaning}: (n_components, modelled columns)."
+    )
 
 
 class Attributes:

@@ -91,7 +91,9 @@ class Columns:
             if name not in holds:
                 raise ValueError(f"{name!r} is not among the columns {list(holds)}; correct the name")
         row, kinds = schema.row(), dict(schema.families())
-        places = [place for place, own in enumerate(schema.levels()) if own is not None and row[place] in kinds]
+        places = [
+            place for place, own in enumerate(schema.levels()) if own is not None and row[place] in kinds
+        ]
         cells = values({row[place]: kinds[row[place]] for place in places})
         schema, levels = learn(schema, dict(zip(places, cells, strict=True)), matching)
         spelt = {

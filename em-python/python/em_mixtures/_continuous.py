@@ -25,7 +25,9 @@ class WithEvents(Mixture):
     _has_text = True
 
     def _options(self) -> dict[str, Any]:
-        return super()._options() | {"events": [] if self.event is None else _checks.names("event", self.event)}
+        return super()._options() | {
+            "events": [] if self.event is None else _checks.names("event", self.event)
+        }
 
 
 class ExponentialMixture(WithEvents):

@@ -45,7 +45,7 @@ class Distribution(Attributes):
         return self._at(self._fitted.model.quantiles, q, column)
 
     def cutoffs(self, column: Column | None = None) -> list[dict[str, Any]]:
-        """Each value `at` which, by that column alone, the likeliest component changes from `below` to `above`."""
+        """Each value `at` which the likeliest component, by that column, changes from `below` to `above`."""
         return list(json.loads(self._fitted.model.cutoffs(self._place(column))))
 
     def marginal(self, columns: Column | Iterable[Column]) -> Self:
@@ -102,6 +102,8 @@ class Distribution(Attributes):
             raise ValueError(f"the model has {len(modelled)} columns; name one as `column`")
         return modelled[0]
 
-    def _at(self, function: Callable[[int, list[float]], list[float]], x: ArrayLike, column: Column | None) -> Any:
+    def _at(
+        self, function: Callable[[int, list[float]], list[float]], x: ArrayLike, column: Column | None
+    ) -> Any:
         values = np.asarray(x, dtype=np.float64)
         return np.reshape(function(self._place(column), values.ravel().tolist()), values.shape)[()]
