@@ -24,23 +24,15 @@ def times(ratio: float) -> str:
     return f"{ratio:.1f}×" if ratio >= 3 else f"{ratio:.2f}×"
 
 
-def run_suites(
-    description: str, suites: list[Callable[[], None]], fit: Callable[[list[str]], None]
-) -> None:
+def run_suites(description: str, suites: list[Callable[[], None]], fit: Callable[[list[str]], None]) -> None:
     """Runs the suites that the command line names, or else the first. `fit` takes the files of `--fit`."""
     named = {suite.__name__: suite for suite in suites}
     listing = "\n".join(f"  {name:12}{suite.__doc__}" for name, suite in named.items())
     parser = argparse.ArgumentParser(
-        description=description,
-        epilog=listing,
-        formatter_class=argparse.RawTextHelpFormatter,
+        description=description, epilog=listing, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument(
-        "suites", nargs="*", metavar="SUITE", help=f"default: {suites[0].__name__}"
-    )
-    parser.add_argument(
-        "--fit", nargs="+", metavar="CSV:K", help="compare default fits on these files"
-    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: {suites[0].__name__}")
+    parser.add_argument("--fit", nargs="+", metavar="CSV:K", help="compare default fits on these files")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(named):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")

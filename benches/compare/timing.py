@@ -38,12 +38,7 @@ def output(*words: object, text: str = "", threads: int = 0) -> str:
     environment = os.environ | ({"RAYON_NUM_THREADS": str(threads)} if threads else {})
     command = [str(word) for word in words]
     return subprocess.run(
-        command,
-        input=text,
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-        env=environment,
+        command, input=text, stdout=subprocess.PIPE, text=True, check=True, env=environment
     ).stdout
 
 

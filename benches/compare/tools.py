@@ -28,10 +28,7 @@ def em(load: Workload, **options: Any) -> Timing:
 
 def scikit_learn_model(load: Workload, **settings: Any) -> GaussianMixture:
     return GaussianMixture(
-        load.k,
-        covariance_type=load.family.replace("diagonal", "diag"),
-        random_state=0,
-        **settings,
+        load.k, covariance_type=load.family.replace("diagonal", "diag"), random_state=0, **settings
     )
 
 
@@ -48,22 +45,13 @@ def scikit_learn_from_start(load: Workload, steps: int) -> GaussianMixture:
         "precisions_init": precisions[load.family],
     }
     # The cheapest initialisation, since the start overrides it.
-    settings = {
-        "init_params": "random_from_data",
-        "tol": 0,
-        "reg_covar": 0,
-        "max_iter": steps,
-    }
+    settings = {"init_params": "random_from_data", "tol": 0, "reg_covar": 0, "max_iter": steps}
     return scikit_learn_model(load, **settings, **start).fit(load.rows)
 
 
 def scikit_learn(load: Workload) -> Timing:
-    seconds = per_step(
-        lambda steps: fastest(lambda: scikit_learn_from_start(load, steps))
-    )
-    return Timing(
-        seconds, scikit_learn_from_start(load, SHORT).score(load.rows) * load.n
-    )
+    seconds = per_step(lambda steps: fastest(lambda: scikit_learn_from_start(load, steps)))
+    return Timing(seconds, scikit_learn_from_start(load, SHORT).score(load.rows) * load.n)
 
 
 def armadillo(load: Workload) -> Timing:
@@ -72,12 +60,7 @@ def armadillo(load: Workload) -> Timing:
 
     def run(steps: int) -> list[float]:
         words = output(
-            PEERS / "armadillo",
-            load.family,
-            PEERS / "rows.f64",
-            PEERS / "means.f64",
-            load.d,
-            steps,
+            PEERS / "armadillo", load.family, PEERS / "rows.f64", PEERS / "means.f64", load.d, steps
         )
         return [float(word) for word in words.split()]
 
@@ -90,13 +73,7 @@ def armadillo(load: Workload) -> Timing:
 def linfa(load: Workload) -> Timing:
     load.rows.tofile(PEERS / "rows.f64")
     program = PEERS / "linfa/release/linfa-peer"
-    return Timing(
-        per_step(
-            lambda steps: float(
-                output(program, PEERS / "rows.f64", load.d, load.k, steps)
-            )
-        )
-    )
+    return Timing(per_step(lambda steps: float(output(program, PEERS / "rows.f64", load.d, load.k, steps))))
 
 
 def numpy(load: Workload) -> Timing:
@@ -105,16 +82,11 @@ def numpy(load: Workload) -> Timing:
 
     def run(steps: int) -> float:
         """Returns the log-likelihood before the last step."""
-        weights, means = (
-            np.full(load.k, 1 / load.k),
-            logistic(load.start) if bits else np.exp(-load.start),
-        )
+        weights, means = np.full(load.k, 1 / load.k), logistic(load.start) if bits else np.exp(-load.start)
         for _ in range(steps):
             slopes = np.log(means / (1 - means)) if bits else -1 / means
             terms = slopes @ rows.T
-            terms += (
-                np.log(weights) + (np.log1p(-means) if bits else -np.log(means)).sum(1)
-            )[:, None]
+            terms += (np.log(weights) + (np.log1p(-means) if bits else -np.log(means)).sum(1))[:, None]
             top = terms.max(0)
             terms -= top
             totals = np.exp(terms, out=terms).sum(0)
@@ -132,18 +104,10 @@ def stepmix(load: Workload) -> Timing:
         "measured": {"model": "gaussian_diag", "n_columns": load.measured},
         "levels": {"model": "categorical", "n_columns": load.d - load.measured},
     }
-    measurement = {"bernoulli": "binary", "categorical": "categorical", "mixed": parts}[
-        load.family
-    ]
+    measurement = {"bernoulli": "binary", "categorical": "categorical", "mixed": parts}[load.family]
 
     def run(steps: int) -> None:
-        settings = {
-            "max_iter": steps,
-            "abs_tol": 0,
-            "rel_tol": 0,
-            "progress_bar": 0,
-            "random_state": 0,
-        }
+        settings = {"max_iter": steps, "abs_tol": 0, "rel_tol": 0, "progress_bar": 0, "random_state": 0}
         model = StepMix(load.k, measurement=measurement, **settings).fit(load.rows)
         assert model.n_iter_ == steps
 

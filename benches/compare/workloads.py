@@ -35,24 +35,16 @@ class Workload:
     @property
     def measured(self) -> int:
         """The number of Gaussian columns."""
-        return {"bernoulli": 0, "categorical": 0, "mixed": self.d // 2}.get(
-            self.family, self.d
-        )
+        return {"bernoulli": 0, "categorical": 0, "mixed": self.d // 2}.get(self.family, self.d)
 
     @cached_property
     def centres(self) -> Array:
-        return (
-            np.random.default_rng(0).normal(size=(self.k, self.d))
-            * self.gap
-            / np.sqrt(2 * self.d)
-        )
+        return np.random.default_rng(0).normal(size=(self.k, self.d)) * self.gap / np.sqrt(2 * self.d)
 
     @cached_property
     def start(self) -> Array:
         """Centres about one standard deviation from the true ones."""
-        return self.centres + np.random.default_rng(1).normal(
-            size=(self.k, self.d)
-        ) / np.sqrt(self.d)
+        return self.centres + np.random.default_rng(1).normal(size=(self.k, self.d)) / np.sqrt(self.d)
 
     @cached_property
     def rows(self) -> Array:
@@ -64,9 +56,7 @@ class Workload:
             return (random.random(centres.shape) < logistic(centres)).astype(np.float64)
         rows = centres + random.normal(size=centres.shape)
         shares = np.cumsum(level_shares(centres[:, self.measured :]), axis=-1)
-        rows[:, self.measured :] = (
-            random.random((*shares.shape[:2], 1)) > shares[..., :-1]
-        ).sum(-1)
+        rows[:, self.measured :] = (random.random((*shares.shape[:2], 1)) > shares[..., :-1]).sum(-1)
         if self.missing:
             rows[random.random(rows.shape) < self.missing] = np.nan
         return rows
@@ -76,13 +66,10 @@ class Workload:
         gaussian = self.measured == self.d and self.family != "exponential"
         return {
             "format": 1,
-            "family": "gaussian"
-            if gaussian
-            else self.family.replace("exponential", "poisson"),
+            "family": "gaussian" if gaussian else self.family.replace("exponential", "poisson"),
             "covariance": self.family if gaussian else "diagonal",
             "columns": [f"x{column}" for column in range(self.d)],
-            "families": ["gaussian"] * self.measured
-            + ["categorical"] * (self.d - self.measured),
+            "families": ["gaussian"] * self.measured + ["categorical"] * (self.d - self.measured),
             "weights": [1 / self.k] * self.k,
             "components": [self.component(centre) for centre in self.start],
         }

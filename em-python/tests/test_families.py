@@ -1,8 +1,6 @@
 """The families of times, shares, angles and counts, and a fit as a distribution, against SciPy."""
 
 import pickle
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +24,7 @@ import em_mixtures as em
         ),
     ],
 )
-def test_censored_times_reach_scipys_maximum(estimator: Any, truth: Any, fitted: Any, tmp_path: Path) -> None:
+def test_censored_times_reach_scipys_maximum(estimator, truth, fitted, tmp_path):
     times, limits = truth.rvs((2, 300), random_state=1)
     table = pd.DataFrame({"died": np.where(times < limits, "yes", "no"), "time": np.minimum(times, limits)})
     seen, censored = times[times < limits], limits[times >= limits]
@@ -45,7 +43,7 @@ def test_censored_times_reach_scipys_maximum(estimator: Any, truth: Any, fitted:
         mixture.score(table.replace("no", "lost"))
 
 
-def test_shares_angles_and_counts() -> None:
+def test_shares_angles_and_counts():
     shares = stats.beta(2, 5).rvs((400, 1), random_state=1)
     own = em.BetaMixture().fit(shares)
     assert_allclose([own.alphas_[0, 0], own.betas_[0, 0]], stats.beta.fit(shares, floc=0, fscale=1)[:2], 1e-6)
@@ -65,7 +63,7 @@ def test_shares_angles_and_counts() -> None:
     assert_allclose(own.probabilities_, [[0.75, 0.2]])
 
 
-def test_a_fit_is_a_distribution(faithful: pd.DataFrame) -> None:
+def test_a_fit_is_a_distribution(faithful):
     mixture = em.GaussianMixture(2).fit(faithful)
     # At a maximum, the first two moments are those of the rows.
     assert_allclose(mixture.mean(), faithful.mean(), 1e-5)
@@ -83,6 +81,6 @@ def test_a_fit_is_a_distribution(faithful: pd.DataFrame) -> None:
         mixture.cdf(70)
 
 
-def test_a_conditional_takes_levels(people: pd.DataFrame) -> None:
+def test_a_conditional_takes_levels(people):
     mixture = em.MixedMixture(2).fit(people[["pet", "height"]])
     assert_allclose(mixture.conditional({"pet": "cat"}).mean(), 150, atol=1)

@@ -5,6 +5,7 @@
 [[1.0], [40.0]]
 """
 
+from ._core import set_threads
 from ._continuous import (
     BetaMixture,
     ExponentialMixture,
@@ -13,7 +14,6 @@ from ._continuous import (
     VonMisesMixture,
     WeibullMixture,
 )
-from ._core import set_threads
 from ._discrete import (
     BernoulliMixture,
     BinomialMixture,
