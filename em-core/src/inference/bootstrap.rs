@@ -57,6 +57,7 @@ impl<Fam: Family> Em<Fam> {
         let summary = &problem.summary;
         // A remaining gain of 10⁻³ is an error of 0.05 standard errors, which adds 0.1% to them.
         let goal = Goal::rough(Goal::of(&problem).tolerance.max(1e-3), self.max_passes);
+        let first = problem.mixing.revived(mixture, summary.n())?;
         let refit = |replicate: usize| {
             let resample = resample(&data, summary, &mut stream(self.seed, replicate as u64));
             let driver = Driver::new(&problem, &resample);
@@ -65,7 +66,7 @@ impl<Fam: Family> Em<Fam> {
                 let mut sizes = run.at.statistics.counts.iter().zip(&mixture.weights);
                 sizes.all(|(&count, weight)| count >= LOST * (weight * summary.n()).min(1.0))
             };
-            let start = driver.begin(mixture.clone()).ok().filter(has_all)?;
+            let start = driver.begin(first.clone()).ok().filter(has_all)?;
             let run = driver.climb(start, goal).ok().filter(|run| run.has_converged() && has_all(run))?;
             // A resample repeats rows, and a component may collapse onto a few of them.
             let Ranked { run, flaws, .. } = driver.rank(run);

@@ -68,6 +68,18 @@ impl Mixing {
             .checked()
     }
 
+    /// `mixture`, with its further term at the first weight again if that has under one of the `n` rows. EM
+    /// multiplies a weight by a factor, so on other rows it would seem to have converged near 0.
+    pub fn revived<C: MixtureComponent>(&self, mixture: &Mixture<C>, n: f64) -> Result<Mixture<C>> {
+        match mixture.term_weights().nth(mixture.k()) {
+            Some(weight) if weight * n < 1.0 && !self.is_constrained() => {
+                let weights = mixture.weights.iter().map(|own| own / (1.0 - weight)).collect();
+                self.adopt(Mixture { weights, noise: None, zero_weight: None, ..mixture.clone() })
+            }
+            _ => Ok(mixture.clone()),
+        }
+    }
+
     /// The M-step: πⱼ ∝ countⱼ + the prior's rows, among the terms whose weight is free.
     pub fn maximize<C: MixtureComponent>(&self, mixture: &Mixture<C>, counts: &[f64]) -> Vec<f64> {
         let mut weights: Vec<f64> = mixture.term_weights().collect();

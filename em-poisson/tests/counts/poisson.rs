@@ -105,3 +105,15 @@ fn a_zero_inflated_fit_solves_its_equations() -> Result<()> {
     assert!((mixture.impute(&[GAP])?[0] - 1.0).abs() < 1e-12);
     Ok(())
 }
+
+/// These counts have slightly fewer zeros than a Poisson's, and about half of their resamples have more.
+#[test]
+fn a_zero_weight_at_its_limit_has_the_spread_of_its_resamples() -> Result<()> {
+    let rows = || Rows::from(&[0, 1, 2, 3, 4]).weighted(&[360.0, 375.0, 185.0, 61.0, 19.0]);
+    let em = Em::new(Poisson::new(), 1).zero_inflated();
+    let weight = em.bootstrap(&em.fit(rows())?.mixture, rows(), 200)?.extra_weight.unwrap();
+    // Unconstrained, its standard error would be 1 / √(n (e^λ − 1 − λ)) = 0.037.
+    assert!(weight.parameter.value < 1e-3, "{weight:?}");
+    assert!((0.005..0.037).contains(&weight.standard_error) && weight.interval[1] > 0.02, "{weight:?}");
+    Ok(())
+}
