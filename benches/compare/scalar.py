@@ -196,7 +196,7 @@ def von_mises() -> Case:
 
 
 def counts(zero: float) -> Iterator[Case]:
-    """Four columns, since the rows of one would collapse to a few distinct ones, and an iteration cost nothing."""
+    """Four columns, since the rows of one would collapse to a few distinct ones, and cost nothing."""
     rates, sizes = column(8, 14, 22) * np.array([1, 1.5, 0.7, 2]), np.full((K, 4), 5.0)
     x = draw(stats.nbinom, sizes, sizes / (sizes + rates))
     x[: round(zero * ROWS)] = 0

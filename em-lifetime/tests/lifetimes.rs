@@ -3,7 +3,7 @@
 use em_core::conformance::Kit;
 use em_core::statrs::distribution::{self as reference, Continuous, ContinuousCDF};
 use em_core::statrs::statistics::Distribution;
-use em_core::univariate::{Cells, Values};
+use em_core::univariate::{Cells, ColumnSummary, Range, Support, Values};
 use em_core::{Em, Error, Mixture, Notice, Result, Start};
 use em_lifetime::{Exponential, Gamma, LogNormal, PerColumn, Univariate, Weibull};
 
@@ -160,4 +160,53 @@ fn bad_times_and_events_are_refused_with_their_place() {
     assert_eq!([[0.0, 0.0], [f64::NAN, f64::NAN]].map(place), [None; 2]);
     let none = Em::new(Gamma::family().censored(), 1).fit(&[[1.0, 0.0], [2.0, 0.0]]);
     assert!(matches!(none, Err(Error::Column { column: 1, .. })));
+}
+
+/// A cure model that is known by its cdf alone: `share` of the times are exponential, and the rest never end.
+#[derive(Clone, Debug, PartialEq)]
+struct Cured {
+    share: f64,
+}
+
+impl Univariate for Cured {
+    const SUPPORT: Support = Support::NonNegative;
+    const PARAMETERS: &[(&str, Range)] = &[("share", Range::Within([0.0, 1.0]))];
+
+    fn from_parameters(values: &[f64]) -> Self {
+        Self { share: values[0] }
+    }
+
+    fn parameters(&self) -> Vec<f64> {
+        vec![self.share]
+    }
+
+    fn broad(_: &ColumnSummary) -> Self {
+        Self { share: 1.0 }
+    }
+
+    fn log_density(&self, t: &Cells) -> Values {
+        self.share.ln() - t.values()
+    }
+
+    fn statistics(&self, _: &Cells) -> Vec<Values> {
+        Vec::new()
+    }
+
+    fn estimate(_: &[f64]) -> Option<Self> {
+        Some(Self { share: 1.0 })
+    }
+
+    fn cdf(&self, t: f64) -> f64 {
+        -self.share * (-t).exp_m1()
+    }
+}
+
+#[test]
+fn moments_and_draws_follow_from_the_cdf() -> Result<()> {
+    let (whole, half) = (Cured { share: 1.0 }, Cured { share: 0.5 });
+    assert!((whole.mean() - 1.0).abs() < 1e-9 && (whole.variance() - 1.0).abs() < 1e-8);
+    assert_eq!(half.mean(), f64::INFINITY);
+    let draws = |own| Mixture::new(vec![1.0], vec![PerColumn::new(vec![own])?])?.sample(50, 1);
+    assert!(draws(whole).is_ok() && draws(half).is_err());
+    Ok(())
 }

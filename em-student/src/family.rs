@@ -51,6 +51,10 @@ impl Family for StudentT {
         Ok(broad.setting_apart(&self.apart))
     }
 
+    fn kinds(&self, summary: &Summary) -> Result<Vec<Student>> {
+        Ok(vec![self.broad(summary)?])
+    }
+
     fn prepare(&mut self, data: &Overview, k: usize) -> Result<Vec<Notice>> {
         let notices = self.gaussian.prepare(data, k)?;
         let named = notices.iter().flat_map(|notice| match notice {

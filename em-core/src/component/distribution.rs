@@ -89,12 +89,17 @@ impl Support {
             Self::Real => Ok(()),
             Self::Positive => rows.require("a number above 0", |x| x > 0.0),
             Self::NonNegative => rows.require("a number of at least 0", |x| x >= 0.0),
-            Self::Shares => rows.require("a share above 0 and below 1", |x| (x > 0.0) & (x < 1.0)),
+            Self::Shares => rows
+                .require("a share above 0 and below 1 (move 0 or 1 in by half its rounding)", |x| {
+                    (x > 0.0) & (x < 1.0)
+                }),
             Self::Counts => rows.require("a whole number of at least 0", |x| {
                 (0.0..=Self::LARGEST_COUNT).contains(&x) & (x == x.floor())
             }),
             // A turn either way, and its rounding. More would be degrees or hours.
-            Self::Angles => rows.require("an angle in radians, from -2π to 2π", |x| x.abs() <= 6.3),
+            Self::Angles => {
+                rows.require("an angle in radians, from -2π to 2π (degrees × π/180)", |x| x.abs() <= 6.3)
+            }
         }
     }
 

@@ -259,7 +259,13 @@ impl<D: Univariate> Sample for PerColumn<D> {
     fn sample(&self, random: &mut Random, row: &mut [f64]) -> Result<()> {
         row.fill(1.0);
         row.iter_mut().zip(&self.columns).for_each(|(x, own)| *x = own.sample(random));
-        Ok(())
+        if row.iter().all(|x| x.is_finite()) {
+            return Ok(());
+        }
+        Err(Error::unsupported(
+            "a component gives infinity a probability, and drew it",
+            "describe it instead",
+        ))
     }
 }
 

@@ -9,6 +9,7 @@ mod component;
 mod family;
 mod kernel;
 pub mod newton;
+mod quantiles;
 mod ruler;
 mod saving;
 mod values;
@@ -55,22 +56,24 @@ pub trait Univariate: Clone + Debug + PartialEq + Send + Sync + 'static {
     /// The best distribution for these weighted means of the statistics, or `None` if no data could give them.
     fn estimate(means: &[f64]) -> Option<Self>;
 
-    /// The mean; for an angle, the mean direction. NaN if there is none.
-    fn mean(&self) -> f64;
+    /// The mean; for an angle, the mean direction. NaN if there is none. The default integrates the cdf's
+    /// quantiles, which is slow, and takes it that the mean exists. Counts and angles have no default but NaN.
+    fn mean(&self) -> f64 {
+        quantiles::expectation(self, |x| x)
+    }
 
-    /// The variance; for an angle, −2 ln(the length of the mean unit vector).
-    fn variance(&self) -> f64;
+    /// The variance; for an angle, −2 ln(the length of the mean unit vector). The default is as for the mean.
+    fn variance(&self) -> f64 {
+        let mean = self.mean();
+        quantiles::expectation(self, |x| (x - mean).powi(2))
+    }
 
     /// P(X ≤ `x`), for an `x` in the support. Angles count from −π.
     fn cdf(&self, x: f64) -> f64;
 
     /// A draw. By default, the quantile of a uniform number, which is slow.
     fn sample(&self, random: &mut Random) -> f64 {
-        let p: f64 = rand::RngExt::sample(random, rand::distr::Open01);
-        let is_count = Self::SUPPORT == Support::Counts;
-        crate::special::least_where(Self::SUPPORT.ends(), |x| {
-            self.cdf(if is_count { x.floor() } else { x }) >= p
-        })
+        quantiles::quantile(self, rand::RngExt::sample(random, rand::distr::Open01))
     }
 
     /// About the same mean with a larger `variance`. A fit asks for it where a component would be narrower than

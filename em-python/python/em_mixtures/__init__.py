@@ -5,7 +5,6 @@
 [[1.0], [40.0]]
 """
 
-from ._core import set_threads
 from ._continuous import (
     BetaMixture,
     ExponentialMixture,
@@ -14,6 +13,7 @@ from ._continuous import (
     VonMisesMixture,
     WeibullMixture,
 )
+from ._core import set_threads
 from ._discrete import (
     BernoulliMixture,
     BinomialMixture,

@@ -45,7 +45,7 @@ class Distribution(Attributes):
         return self._at(self._fitted.model.quantiles, q, column)
 
     def cutoffs(self, column: Column | None = None) -> list[dict[str, Any]]:
-        """Each value `at` which, by that column alone, the likeliest component changes from `below` to `above`."""
+        """Each value `at` which, by that column, the likeliest component turns from `below` to `above`."""
         return list(json.loads(self._fitted.model.cutoffs(self._place(column))))
 
     def marginal(self, columns: Column | Iterable[Column]) -> Self:

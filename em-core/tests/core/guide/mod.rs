@@ -56,6 +56,7 @@ fn every_block_of_the_guide_and_the_readme_is_code_that_is_built() {
         "em-core/tests/core/guide/erlang.rs",
         "em-core/tests/core/guide/regression.rs",
         "em-core/tests/core/kinds.rs",
+        "em-cli/examples/bathtub.rs",
         "em-cli/examples/log_logistic.rs",
         "em-gaussian/examples/heights.rs",
     ]
