@@ -39,6 +39,8 @@ fn what_is_no_event_or_outside_the_support_is_refused_with_its_place() {
         Desk::new().with("words.csv", remissions(["well", "ill"])).with("two.csv", remissions(["1", "2"]));
     desk.refuses("fit words.csv -k 1 --family weibull --event relapsed", "is not an event; write 1 or yes");
     desk.refuses("fit two.csv -k 1 --family weibull --event relapsed", "line 2, column 'relapsed'");
+    let desk = desk.with("bits.csv", remissions(["0", "1"]));
+    desk.refuses("fit bits.csv -k 1 --family weibull", "a column of events must be named");
     desk.refuses("fit two.csv -k 1 --event relapsed", "--event does not apply to this gaussian model");
     desk.refuses("fit iris.csv -k 1 --family gamma --event species", "--event names 1 for 4 columns");
     desk.refuses("fit faithful.csv -k 2 --zero-inflated", "--zero-inflated does not apply");

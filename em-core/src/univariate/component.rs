@@ -198,7 +198,13 @@ impl<D: Univariate> MixtureComponent for PerColumn<D> {
     }
 
     fn check<F: Real>(&self, rows: &Block<F>) -> Result<()> {
-        if self.is_censored { self.check_events(rows) } else { D::SUPPORT.check(rows) }
+        match D::SUPPORT {
+            _ if self.is_censored => self.check_events(rows),
+            Support::Positive if D::IS_LIFETIME => {
+                rows.require("a number above 0 (a column of events must be named as such)", |x| x > 0.0)
+            }
+            support => support.check(rows),
+        }
     }
 
     fn log_density<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
