@@ -94,7 +94,7 @@ fn sizes(Outcome { model, report, .. }: &Outcome, k: usize) -> Vec<Vec<String>> 
     let row = |name: &str, cells: &mut dyn Iterator<Item = String>| {
         [name.into()].into_iter().chain(cells).collect()
     };
-    let weights = mixture.weights()[..k].iter().copied().chain(mixture.term_weights().nth(mixture.k()));
+    let weights = mixture.weights()[..k].iter().copied().chain(mixture.extra_weight());
     let sizes = report.sizes[..k].iter().chain(report.sizes.get(mixture.k()));
     let mut rows = vec![row("Component", &mut (0..k).map(|j| j.to_string()).chain(extra.map(String::from)))];
     rows.extend(model.labels.iter().map(|labels| row("label", &mut labels[..k].iter().cloned())));

@@ -99,7 +99,7 @@ impl<Fam: Family> Em<Fam> {
             };
             named(mixture, j).into_iter().enumerate().map(estimate).collect()
         };
-        let extra_weight = Values::of(mixture).extra_weight.map(|weight| {
+        let extra_weight = mixture.extra_weight().map(|weight| {
             Estimate::new(
                 Parameter::new(Fixed::WEIGHT, weight),
                 fits.iter().filter_map(|fit| fit.extra_weight).collect(),
@@ -124,10 +124,7 @@ struct Values {
 impl Values {
     fn of<C: MixtureComponent>(mixture: &Mixture<C>) -> Self {
         let values = |j| named(mixture, j).iter().map(|parameter| parameter.value).collect();
-        Self {
-            components: (0..mixture.k()).map(values).collect(),
-            extra_weight: mixture.term_weights().nth(mixture.k()),
-        }
+        Self { components: (0..mixture.k()).map(values).collect(), extra_weight: mixture.extra_weight() }
     }
 }
 

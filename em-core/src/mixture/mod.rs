@@ -151,12 +151,17 @@ impl<C: MixtureComponent> Mixture<C> {
 
     /// The weight of each term: the components, then any noise or point mass.
     pub fn term_weights(&self) -> impl Iterator<Item = f64> {
-        self.weights.iter().copied().chain(self.noise.map(|noise| noise.weight)).chain(self.zero_weight)
+        self.weights.iter().copied().chain(self.extra_weight())
     }
 
     /// The name of term k, if there is one: `noise` or `zero`.
     pub fn extra_term(&self) -> Option<&'static str> {
         self.noise.map(|_| "noise").or(self.zero_weight.map(|_| "zero"))
+    }
+
+    /// The weight of any noise or point mass.
+    pub fn extra_weight(&self) -> Option<f64> {
+        self.noise.map(|noise| noise.weight).or(self.zero_weight)
     }
 
     /// The number of free parameters, with the mixing weights.

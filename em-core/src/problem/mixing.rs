@@ -58,7 +58,7 @@ impl Mixing {
         if self.volume.is_none() && !self.has_zeros {
             return Ok(start);
         }
-        let own = start.term_weights().nth(start.k());
+        let own = start.extra_weight();
         if own.is_none() {
             start.weights.iter_mut().for_each(|weight| *weight *= 1.0 - FIRST_WEIGHT);
         }
@@ -71,7 +71,7 @@ impl Mixing {
     /// `mixture`, with its further term at the first weight again if that has under one of the `n` rows. EM
     /// multiplies a weight by a factor, so on other rows it would seem to have converged near 0.
     pub fn revived<C: MixtureComponent>(&self, mixture: &Mixture<C>, n: f64) -> Result<Mixture<C>> {
-        match mixture.term_weights().nth(mixture.k()) {
+        match mixture.extra_weight() {
             Some(weight) if weight * n < 1.0 && !self.is_constrained() => {
                 let weights = mixture.weights.iter().map(|own| own / (1.0 - weight)).collect();
                 self.adopt(Mixture { weights, noise: None, zero_weight: None, ..mixture.clone() })

@@ -166,7 +166,7 @@ impl<'a> Subject<'a> {
             (Style::series(j), format!("{j}{}: {}", label.unwrap_or_default(), percent(weight)))
         };
         let weights = self.mixture.weights().iter().filter(|_| self.mixture.k() <= MOST_KEYS);
-        let extra = self.mixture.extra_term().zip(self.mixture.term_weights().last());
+        let extra = self.mixture.extra_term().zip(self.mixture.extra_weight());
         let extra = extra.map(|(name, weight)| (Style::NOISE, format!("{name}: {}", percent(weight))));
         weights.enumerate().map(key).chain(extra).collect()
     }
