@@ -1,6 +1,6 @@
 //! `em describe`: a model as a distribution.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use em_families::{Model, Refusal};
 
 use crate::args::{self, refused};
@@ -9,6 +9,10 @@ use crate::{model_file, output, report};
 pub fn run(args: &args::Describe) -> Result<()> {
     let named = |refusal| refused(&refusal, |_| String::new());
     let mut model = args.saved.load(&[], args.output.as_ref())?;
+    ensure!(
+        !model.spec.given.is_regression(),
+        "a regression has no distribution apart from its predictors; use `em predict` on rows of those"
+    );
     if !args.given.is_empty() {
         model = model.conditional(&args.given).map_err(named)?;
     }

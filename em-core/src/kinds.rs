@@ -216,6 +216,10 @@ impl<A: Sample + 'static, B: Sample + 'static> Sample for Either<A, B> {
     fn sample(&self, random: &mut Random, row: &mut [f64]) -> Result<()> {
         ask!(self, own => own.sample(random, row))
     }
+
+    fn sample_given(&self, random: &mut Random, row: &mut [f64]) -> Result<()> {
+        ask!(self, own => own.sample_given(random, row))
+    }
 }
 
 #[deny(clippy::missing_trait_methods, reason = "a wrapper must pass on every method")]
@@ -258,6 +262,10 @@ impl<A: Distribution + 'static, B: Distribution + 'static> Distribution for Eith
 
     fn cdf_of(&self, column: usize, x: f64) -> f64 {
         ask!(self, own => own.cdf_of(column, x))
+    }
+
+    fn mean_given(&self, column: usize, row: &[f64]) -> f64 {
+        ask!(self, own => own.mean_given(column, row))
     }
 
     fn covariance_of(&self, first: usize, second: usize) -> f64 {

@@ -13,6 +13,7 @@
 //! | get a density, moments, quantiles and cut-offs | [`Mixture::density`], [`Mixture::mean`], [`Mixture::column`] |
 //! | get standard errors | [`Em::bootstrap`] |
 //! | step by hand | [`Mixture::expect`], [`Problem::maximize`] |
+//! | relate classes to covariates, or keep groups of rows together | [`Em::covariates`], [`Em::groups`] |
 //! | fit data that is seen once | [`Online`] |
 //! | join families on different columns, or on the same | [`Product`], [`Kinds`] |
 //! | add a distribution on the line | [`univariate`] |
@@ -37,6 +38,7 @@ pub mod kernel;
 mod kinds;
 mod kmeans;
 mod levels;
+pub mod linear;
 mod matching;
 mod mixture;
 mod pass;
@@ -62,7 +64,7 @@ pub use inference::{Bootstrap, Candidate, Estimate, RatioTest, Select, Selection
 pub use kinds::{Either, Kinds};
 pub use kmeans::{KMeans, kmeans};
 pub use levels::LevelTable;
-pub use mixture::{Boundary, Mixture, Noise, OneColumn, Predictions, Sampler, Samples};
+pub use mixture::{Boundary, Logit, Mixture, Noise, OneColumn, Predictions, Sampler, Samples};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use pass::{Cutoff, Statistics};

@@ -215,6 +215,12 @@ impl<A: Sample, B: Sample> Sample for Product<A, B> {
         self.first.sample(random, left)?;
         self.second.sample(random, right)
     }
+
+    fn sample_given(&self, random: &mut Random, row: &mut [f64]) -> Result<()> {
+        let (left, right) = row.split_at_mut(self.first.n_columns());
+        self.first.sample_given(random, left)?;
+        self.second.sample_given(random, right)
+    }
 }
 
 impl<A: Marginal, B: Marginal> Marginal for Product<A, B> {
@@ -263,6 +269,13 @@ impl<A: Distribution, B: Distribution> Distribution for Product<A, B> {
         column
             .checked_sub(self.split)
             .map_or_else(|| self.first.cdf_of(column, x), |at| self.second.cdf_of(at, x))
+    }
+
+    fn mean_given(&self, column: usize, row: &[f64]) -> f64 {
+        let (left, right) = row.split_at(self.split);
+        column
+            .checked_sub(self.split)
+            .map_or_else(|| self.first.mean_given(column, left), |at| self.second.mean_given(at, right))
     }
 
     fn covariance_of(&self, first: usize, second: usize) -> f64 {

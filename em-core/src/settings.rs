@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use nalgebra::DMatrix;
 
 use crate::error::{check_k, same_length};
+use crate::linear::Predictor;
 use crate::{Error, Family, Fixed, Mixture, Result};
 
 /// A fit of `k` components of a family. The defaults search for the best regular maximum of the
@@ -29,6 +30,9 @@ pub struct Em<Fam: Family> {
     pub(crate) concentration: f64,
     pub(crate) noise: Option<Volume>,
     pub(crate) is_zero_inflated: bool,
+    pub(crate) covariates: Vec<Predictor>,
+    pub(crate) is_two_step: bool,
+    pub(crate) has_groups: bool,
     pub(crate) checkpoint: Option<Mixture<Fam::Component>>,
     pub(crate) stop_flag: Option<Arc<AtomicBool>>,
 }
@@ -78,6 +82,9 @@ impl<Fam: Family> Em<Fam> {
             concentration: 1.0,
             noise: None,
             is_zero_inflated: false,
+            covariates: Vec::new(),
+            is_two_step: false,
+            has_groups: false,
             checkpoint: None,
             stop_flag: None,
         }
@@ -167,6 +174,24 @@ impl<Fam: Family> Em<Fam> {
         Self { is_zero_inflated: true, ..self }
     }
 
+    /// Makes the mixing weights a multinomial logit of these, which follow the components' cells in a row. With
+    /// [`groups`](Self::groups), all rows of a group must have the same.
+    pub fn covariates(self, covariates: impl IntoIterator<Item = Predictor>) -> Self {
+        Self { covariates: covariates.into_iter().collect(), ..self }
+    }
+
+    /// Fits the components without the [`covariates`](Self::covariates), and then holds them and fits the logit
+    /// (Bakk and Kuha 2018). The covariates then cannot change what the classes mean.
+    pub fn two_step(self) -> Self {
+        Self { is_two_step: true, ..self }
+    }
+
+    /// Makes all rows that have the same last cell share a component. They may come in any order, and are all held
+    /// in memory. A row's weight is its number of repeats within its group.
+    pub fn groups(self) -> Self {
+        Self { has_groups: true, ..self }
+    }
+
     /// Goes on from a `mixture` that an observer of the same fit saw in its iterations on all rows.
     /// Only the search on the sample is skipped, so the fit ends as an unbroken one would.
     pub fn resume(self, mixture: Mixture<Fam::Component>) -> Self {
@@ -178,6 +203,23 @@ impl<Fam: Family> Em<Fam> {
     /// bootstrap or a test returns [`Error::Interrupted`].
     pub fn stop_when(self, flag: Arc<AtomicBool>) -> Self {
         Self { stop_flag: Some(flag), ..self }
+    }
+
+    /// The mixture that a fit starts from, if that is given.
+    pub(crate) fn given_start(&self) -> Option<&Mixture<Fam::Component>> {
+        if let Start::Model(model) = &self.start { Some(model) } else { None }
+    }
+
+    /// Whether these settings or their start have groups.
+    pub(crate) fn is_grouped(&self) -> bool {
+        self.has_groups || self.given_start().is_some_and(Mixture::has_groups)
+    }
+
+    /// The columns of a row that follow those of the components.
+    pub(crate) fn n_weight_columns(&self) -> usize {
+        let of_start =
+            self.given_start().and_then(Mixture::logit).map(|logit| logit.design().columns().len());
+        of_start.unwrap_or(self.covariates.len()) + usize::from(self.is_grouped())
     }
 
     pub(crate) fn is_stopped(&self) -> bool {

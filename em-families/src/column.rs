@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use em_core::linear::Predictor;
 use serde::{Deserialize, Serialize};
 
 use crate::levels::Key;
@@ -30,6 +31,14 @@ pub enum Role {
     Trials,
     /// It says whether each time was observed, or is censored.
     Event,
+    /// It multiplies a rate.
+    Exposure,
+    /// The mean of each component depends on it.
+    Predictor(Predictor),
+    /// The mixing weights depend on it.
+    Covariate(Predictor),
+    /// Rows that have the same value share a component.
+    Group,
     /// It gives the component of some rows.
     Labels,
     /// It gives the weight of each row.
@@ -43,9 +52,26 @@ impl Role {
             Self::Modelled(_) => "values",
             Self::Trials => "trials",
             Self::Event => "events",
+            Self::Exposure => "exposure",
+            Self::Predictor(_) => "predictor",
+            Self::Covariate(_) => "covariate",
+            Self::Group => "group",
             Self::Labels => "labels",
             Self::Weights => "weights",
         }
+    }
+
+    /// Whether it is a predictor or a covariate of levels.
+    pub fn is_coded(self) -> bool {
+        matches!(self, Self::Predictor(Predictor::Level) | Self::Covariate(Predictor::Level))
+    }
+
+    /// Whether one column may have both roles, as a predictor that is a covariate too does.
+    pub fn goes_with(self, other: Self) -> bool {
+        matches!(
+            (self, other),
+            (Self::Predictor(_), Self::Covariate(_)) | (Self::Covariate(_), Self::Predictor(_))
+        )
     }
 
     /// The family that models it, if any does.
@@ -85,20 +111,23 @@ impl Column {
     pub fn new(name: &str, role: Role) -> Self {
         let has_levels = match role {
             Role::Modelled(kind) => matches!(kind.cells(), Cells::TwoValues | Cells::Levels),
-            Role::Labels => true,
-            Role::Trials | Role::Event | Role::Weights => return Self::settled(name, role, None),
+            Role::Labels | Role::Group => true,
+            _ if role.is_coded() => true,
+            _ => return Self::settled(name, role, None),
         };
         Self { levels: has_levels.then(Levels::default), known: None, ..Self::settled(name, role, None) }
     }
 
-    /// A column with these levels, or of numbers.
+    /// A column with these levels, or of numbers. One of groups takes any that come.
     pub fn settled(name: &str, role: Role, levels: Option<&[String]>) -> Self {
         let bits = PAIRS[0].map(String::from);
         let levels = if role == Role::Event { Some(&bits[..]) } else { levels };
         Self {
             name: name.into(),
             role,
-            levels: levels.map(|levels| Levels::settled(levels.to_vec())),
+            levels: levels
+                .map(|levels| Levels::settled(levels.to_vec()))
+                .or_else(|| (role == Role::Group).then(Levels::default)),
             known: levels.map(<[_]>::len),
             marks: Vec::new(),
         }
@@ -197,6 +226,12 @@ impl Column {
                 quoted(text)
             ));
         }
+        if let (true, Some(_), Some(levels)) = (self.role.is_coded(), self.known, self.levels()) {
+            let (text, levels) = (quoted(text), list(levels.iter().map(|level| quoted(level))));
+            return Err(format!(
+                "the model has no coefficient for {text}, but only for {levels}; correct or remove it"
+            ));
+        }
         self.levels.get_or_insert_default().number(text);
         Ok(self.number(text).unwrap_or(f64::NAN))
     }
@@ -205,13 +240,16 @@ impl Column {
     /// the new number of each, unless all keep theirs.
     pub fn settle(&mut self) -> Result<Option<Vec<f64>>, Refusal> {
         let (Some(learnt), None) = (self.levels(), self.known) else { return Ok(None) };
-        if learnt.len() > MAX_LEVELS {
+        if learnt.len() > MAX_LEVELS && self.role != Role::Group {
             return Err(
                 self.refuse(format!("has over {MAX_LEVELS} distinct values; group them or leave it out"))
             );
         }
         if let Some(spellings) = self.levels.as_ref().and_then(Levels::doubtful) {
             return Err(Refusal::Twins { column: self.name.clone(), spellings: spellings.map(String::from) });
+        }
+        if self.role == Role::Group {
+            return Ok(None);
         }
         let mut sorted = learnt.to_vec();
         sorted.sort_by_cached_key(|level| (Key::of(level), level.clone()));

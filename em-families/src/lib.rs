@@ -5,6 +5,7 @@
 //! | --- | --- |
 //! | which spellings are one level, and which are missing | [`Levels`] |
 //! | what a column is for, and how its values become numbers | [`Column`], [`Schema`] |
+//! | what a model is conditional on | [`Given`] |
 //! | which options go together | [`Settings`] |
 //! | what is fitted, and what is reported | [`Plan`], [`report`] |
 //! | which families there are | [`Kind`], [`Plugin`] |
@@ -31,9 +32,11 @@
 //! A program that has its own columns needs only a [`Spec`], which names a family and builds an [`AnyFamily`].
 
 mod any;
+mod coefficients;
 mod column;
 pub mod describe;
 pub mod files;
+mod given;
 mod levels;
 mod model;
 mod parts;
@@ -52,6 +55,7 @@ pub use any::{AnyComponent, AnyFamily, Component, OtherComponent, OtherFamily};
 pub use column::{Column, Role, are_two_values};
 pub use em_categorical::MAX_LEVELS;
 pub use em_gaussian::Structure;
+pub use given::Given;
 pub use levels::{Levels, Matching, is_missing};
 pub use model::{FORMAT, MAX_MODEL_BYTES, Model, Names};
 pub use plan::Plan;

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use em_core::{Error, Family, Fixed, Mixture, MixtureComponent, Noise, Place, Result};
+use em_core::{Error, Family, Fixed, Logit, Mixture, MixtureComponent, Noise, Place, Result};
+use em_regression::Line;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AnyComponent, Cells, Kind, Layout, Role, Spec, Trials};
+use crate::coefficients::{Coefficients, Terms};
+use crate::{AnyComponent, Cells, Given, Kind, Layout, Role, Spec, Trials};
 
 /// The version of the model file that is written, and the newest that is read.
 pub const FORMAT: u64 = 1;
@@ -19,7 +21,7 @@ pub const MAX_MODEL_BYTES: usize = 1 << 30;
 pub struct Model {
     /// The family and its options.
     pub spec: Spec,
-    /// The modelled columns, in the order of a row. Columns of trials and events are not listed.
+    /// The modelled columns, in the order of a row. Those that it is given are not listed.
     pub columns: Vec<String>,
     /// For a column of levels, the value that each level number stands for. For a Bernoulli
     /// column, those of 0 and 1. A column that is not here holds the numbers themselves.
@@ -45,6 +47,16 @@ struct File {
     trials: Option<Trials>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     events: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    predictors: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    shared: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exposure: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    covariates: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     df: Option<f64>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -58,6 +70,8 @@ struct File {
     _converged: Option<bool>,
     n_parameters: Option<usize>,
     weights: Vec<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    weight_model: Option<Vec<Coefficients>>,
     components: Vec<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     noise: Option<Noise>,
@@ -82,7 +96,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// The level that a parameter is the probability of.
+    /// The level that a parameter is about.
     pub fn level(&self, place: Place) -> Option<String> {
         let named = |column: usize, level: usize| Some(self.levels.get(self.row[column].0)?[level].clone());
         match place {
@@ -133,7 +147,12 @@ impl Model {
     pub fn to_json(&self) -> Value {
         let (spec, mixture, groups) = (&self.spec, &self.mixture, self.spec.groups());
         let families = if let Layout::Mixed(kinds) = &spec.layout { Some(kinds) } else { None };
+        let Given { predictors, shared, exposure, covariates, group, .. } = spec.given.clone();
+        let [of_means, of_weights] = [&predictors, &covariates].map(|own| Terms::new(own, &self.levels).ok());
         let write = |component: &AnyComponent| {
+            if let Some((terms, line)) = of_means.as_ref().zip(component.get()) {
+                return terms.write_line(line);
+            }
             let parts = groups.iter().zip(component.parts());
             let mut parts =
                 parts.map(|((kind, _), part)| (kind.name(), kind.entry().write(part).unwrap_or_default()));
@@ -147,6 +166,11 @@ impl Model {
             families: families.map(|kinds| kinds.iter().map(Kind::to_string).collect()),
             trials: spec.trials.clone(),
             events: spec.events.clone(),
+            predictors,
+            shared,
+            exposure,
+            covariates,
+            group,
             df: spec.df,
             prior: spec.prior,
             levels: self.levels.clone(),
@@ -154,6 +178,7 @@ impl Model {
             _converged: None,
             n_parameters: Some(mixture.n_parameters()),
             weights: mixture.weights().to_vec(),
+            weight_model: of_weights.zip(mixture.logit()).map(|(terms, logit)| terms.write_logit(logit)),
             components: mixture.components().iter().map(write).collect(),
             noise: mixture.noise(),
             zero_weight: mixture.zero_weight(),
@@ -169,18 +194,25 @@ impl Model {
     pub fn from_json_with(text: &str, trials: Option<Trials>) -> Result<Self> {
         let file = File::parse(text)?;
         let spec = file.spec(trials)?;
+        let terms = Terms::new(&file.predictors, &file.levels)?;
         let read = |(j, json): (usize, Value)| {
-            read_component(json, &spec).map_err(|error| match error {
+            read_component(json, &spec, &terms).map_err(|error| match error {
                 Error::Parameter { problem, .. } => invalid(format!("component {j}: {problem}")),
                 other => other,
             })
         };
         let components = file.components.into_iter().enumerate().map(read).collect::<Result<_>>()?;
-        let mixture = match (file.noise, file.zero_weight) {
+        let mut mixture = match (file.noise, file.zero_weight) {
             (Some(_), Some(_)) => return Err(invalid("it has both \"noise\" and \"zero_weight\"")),
             (noise, None) => Mixture::with_noise(file.weights, components, noise)?,
             (None, zero_weight) => Mixture::with_zeros(file.weights, components, zero_weight)?,
         };
+        if let Some(written) = &file.weight_model {
+            mixture = mixture.with_logit(Terms::new(&file.covariates, &file.levels)?.read_logit(written)?)?;
+        }
+        if file.group.is_some() {
+            mixture = mixture.with_groups()?;
+        }
         let mut model =
             Self { spec, columns: file.columns, levels: file.levels, labels: file.labels, mixture };
         model.check()?;
@@ -191,7 +223,8 @@ impl Model {
 
     pub(crate) fn count_parameters(&self) -> Result<usize> {
         let components: Vec<_> = self.mixture.components().iter().collect();
-        let weights = self.mixture.term_weights().count() - 1;
+        let terms = self.mixture.logit().map_or(1, |logit| logit.design().n_terms());
+        let weights = (self.mixture.term_weights().count() - 1) * terms;
         Ok(weights + self.spec.family()?.n_parameters(&components, &Fixed::default()))
     }
 
@@ -200,19 +233,18 @@ impl Model {
         if matches!(&self.spec.layout, Layout::Mixed(kinds) if kinds.len() != self.columns.len()) {
             return Err(invalid("it must give one of \"families\" for each column"));
         }
-        let (names, first) = (self.row_names(), &self.mixture.components()[0]);
-        if self.columns.is_empty() || names.len() != first.n_columns() {
-            return Err(invalid(format!(
-                "it names {} columns, and its components have {}",
-                names.len(),
-                first.n_columns()
-            )));
+        self.check_given()?;
+        let (names, first, d) = (self.row_names(), &self.mixture.components()[0], self.mixture.n_columns());
+        if self.columns.is_empty() || names.len() != d {
+            return Err(invalid(format!("it names {} columns, and its components have {d}", names.len())));
         }
-        let mut seen = BTreeSet::new();
-        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
+        let mut seen = BTreeMap::new();
+        let is_twice =
+            |&(name, role): &(_, Role)| seen.insert(name, role).is_some_and(|own| !own.goes_with(role));
+        if let Some((name, _)) = self.row().into_iter().find(is_twice) {
             return Err(invalid(format!("it names the column {name:?} twice")));
         }
-        if let Some(name) = self.spec.events.iter().find(|name| !seen.contains(name)) {
+        if let Some(name) = self.spec.events.iter().find(|name| !seen.contains_key(name.as_str())) {
             return Err(invalid(format!("it has no column of times for the events in {name:?}")));
         }
         if let Some(labels) = &self.labels {
@@ -226,7 +258,7 @@ impl Model {
         // The family of each cell's part, unless that is of another, and the cell's number of levels.
         let mut counts = Vec::new();
         for ((kind, _), part) in self.spec.groups().into_iter().zip(first.parts()) {
-            let own = kind.entry().write(part).map(|_| kind);
+            let own = (self.spec.given.is_regression() || kind.entry().write(part).is_some()).then_some(kind);
             counts.extend((0..part.n_columns()).map(|column| match part {
                 AnyComponent::Categorical(answers) => (own, Some(answers.levels()[column])),
                 _ => (own, (kind.cells() == Cells::TwoValues).then_some(2)),
@@ -239,18 +271,37 @@ impl Model {
                 return Err(invalid(format!("the components do not model {name:?} as {kind}")));
             }
         }
-        let counts: BTreeMap<_, _> =
-            names.iter().zip(counts).filter_map(|(name, count)| Some((name, count.1?))).collect();
-        match self
-            .levels
-            .iter()
-            .find(|(name, levels)| !counts.get(name).is_some_and(|&count| are_distinct(levels, count)))
-        {
+        let counts = self.row().into_iter().zip(counts).filter(|((_, role), _)| role.kind().is_some());
+        let mut counts: BTreeMap<_, _> =
+            counts.filter_map(|((name, _), count)| Some((name, count.1?))).collect();
+        let coded = self.spec.given.coded.iter();
+        counts.extend(coded.filter_map(|name| Some((name.as_str(), self.levels.get(name)?.len()))));
+        match self.levels.iter().find(|(name, levels)| {
+            !counts.get(name.as_str()).is_some_and(|&count| are_distinct(levels, count))
+        }) {
             Some((name, _)) => Err(invalid(format!(
                 "the levels of {name:?} must be distinct, one for each of its probabilities"
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Checks that the mixture has the predictors, covariates and groups that are named.
+    fn check_given(&self) -> Result<()> {
+        let (given, mixture) = (&self.spec.given, &self.mixture);
+        given.check(&self.spec, self.columns.len()).map_err(invalid)?;
+        let (line, logit) =
+            (mixture.components()[0].get().map(Line::design), mixture.logit().map(Logit::design));
+        for (key, columns, is_named, design) in [
+            ("predictors", &given.predictors, given.is_regression(), line),
+            ("covariates", &given.covariates, !given.covariates.is_empty(), logit),
+        ] {
+            let terms = Terms::new(columns, &self.levels)?;
+            if is_named != design.is_some_and(|design| terms.are_of(design)) {
+                return Err(invalid(format!("its \"{key}\" must be those of its coefficients")));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -281,7 +332,16 @@ impl File {
             None => return Err(invalid("a mixed model must list the \"families\" of its columns")),
         };
         let structure = self.covariance.as_deref().unwrap_or("full").parse()?;
+        let named = self.predictors.iter().chain(&self.covariates);
         Ok(Spec {
+            given: Given {
+                predictors: self.predictors.clone(),
+                shared: self.shared.clone(),
+                exposure: self.exposure.clone(),
+                covariates: self.covariates.clone(),
+                group: self.group.clone(),
+                coded: named.filter(|&name| self.levels.contains_key(name)).cloned().collect(),
+            },
             layout,
             structure,
             trials: match (trials, &self.trials) {
@@ -297,7 +357,10 @@ impl File {
     }
 }
 
-fn read_component(mut json: Value, spec: &Spec) -> Result<AnyComponent> {
+fn read_component(mut json: Value, spec: &Spec, terms: &Terms) -> Result<AnyComponent> {
+    if spec.given.is_regression() {
+        return terms.read_line(json, spec.response()?).map(AnyComponent::new);
+    }
     let mut take = |kind: Kind| match spec.layout {
         Layout::Single(_) => Ok(json.take()),
         Layout::Mixed(_) => json

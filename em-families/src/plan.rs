@@ -105,8 +105,11 @@ impl Plan {
         if let Some(labels) = &mut labels {
             labels.resize(mixture.k(), String::new());
         }
-        let levels =
-            |column: &Column| Some((column.name.clone(), column.role.kind().and(column.levels())?.to_vec()));
+        let levels = |column: &Column| {
+            let levels =
+                column.levels().filter(|_| column.role.kind().is_some() || column.role.is_coded())?;
+            Some((column.name.clone(), levels.to_vec()))
+        };
         Model {
             spec: spec.clone(),
             columns: self.schema.modelled().map(|(name, _)| name.into()).collect(),

@@ -121,16 +121,17 @@ impl Choice {
 
 /// A score with its criteria.
 pub fn score(score: &Score) -> Value {
-    json!({
+    joined([json!({
         "log_likelihood": score.log_likelihood,
         "n_parameters": score.n_parameters,
         "bic": score.bic(),
         "aic": score.aic(),
         "icl": score.icl(),
         "n": score.n,
+        "groups": score.n_groups,
         "mean_log_likelihood": score.log_likelihood / score.n,
         "certainty": score.certainty(),
-    })
+    })])
 }
 
 /// The estimates of each of `model`'s components, with their errors.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use em_core::Error;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cells, Column, Kind, Layout, Matching, Model, Refusal, Role, Settings, Spec};
+use crate::{Cells, Column, Given, Kind, Layout, Matching, Model, Refusal, Role, Settings, Spec};
 
 /// What a table's column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -55,17 +55,22 @@ impl Schema {
     /// The schema that models `columns`, but for those to which the `settings` give other roles. Its levels are
     /// yet to be learnt.
     pub fn new(families: &Families, columns: &[(String, Holds)], settings: &Settings) -> Self {
-        let given: Vec<&String> = settings.given().map(|(name, _)| name).collect();
+        let reserved: Vec<&String> = settings.roles().map(|(name, _)| name).collect();
         let mut events = settings.events.iter();
         // Each column of times takes its events along.
-        let mut modelled: Vec<_> = (columns.iter().filter(|(name, _)| !given.contains(&name)))
+        let mut modelled: Vec<_> = (columns.iter().filter(|(name, _)| !reserved.contains(&name)))
             .map(|(name, holds)| (name.clone(), families.of(name, *holds)))
             .map(|(name, kind)| {
                 (name, kind, (kind.cells() == Cells::Lifetimes).then(|| events.next()).flatten())
             })
             .collect();
         modelled.sort_by_key(|&(_, kind, _)| kind);
+        let mut given = settings.given.clone();
+        let is_linear = |name| given.predictors.contains(name) || given.covariates.contains(name);
+        let text = columns.iter().filter(|(name, holds)| *holds != Holds::Numbers && is_linear(name));
+        given.coded.extend(text.map(|(name, _)| name.clone()).collect::<Vec<_>>());
         let spec = Spec {
+            given,
             layout: Layout::Mixed(modelled.iter().map(|&(_, kind, _)| kind).collect()),
             trials: settings.trials.clone(),
             events: modelled.iter().filter_map(|&(_, _, event)| event.cloned()).collect(),
@@ -86,6 +91,16 @@ impl Schema {
             columns: model.row().into_iter().map(column).collect(),
             has_relative_weights: false,
             is_mixed: matches!(model.spec.layout, Layout::Mixed(_)),
+        }
+    }
+
+    /// Also reads those columns of `given` that it lacks, as when a start gains covariates or a group.
+    pub fn add_given(&mut self, given: &Given) {
+        for (name, role) in given.row() {
+            if !self.columns.iter().any(|own| (&own.name, own.role) == (name, role)) {
+                let end = self.row().partition_point(|own| own.role != Role::Group);
+                self.columns.insert(end, Column::new(name, role));
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use em_core::{Criterion, Em, Fixed, Start, Volume};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{AnyFamily, Cells, Kind, Model, Refusal, Role, Schema, Setting, Spec, Structure, Trials};
+use crate::{AnyFamily, Cells, Given, Kind, Model, Refusal, Role, Schema, Setting, Spec, Structure, Trials};
 
 /// What to fit to the columns of a [`Schema`], and how. What is `None` has the default of [`Em`], whose
 /// methods of the same names say more.
@@ -25,6 +25,10 @@ pub struct Settings {
     pub trials: Option<Trials>,
     /// The column of events of each column of times, in their order: 1 if it was observed, 0 if it is censored.
     pub events: Vec<String>,
+    /// Any predictors, covariates and group.
+    pub given: Given,
+    /// Whether the components are fitted without the covariates, and then held.
+    pub two_step: bool,
     /// Whether counts have a point mass at 0.
     pub zero_inflated: bool,
     /// The degrees of freedom of Student t columns, if they are not to be estimated.
@@ -103,6 +107,19 @@ impl Settings {
         if self.events.is_empty() {
             self.events.clone_from(&spec.events);
         }
+        let (own, theirs) = (&mut self.given, spec.given.clone());
+        for (own, theirs) in [
+            (&mut own.predictors, theirs.predictors),
+            (&mut own.shared, theirs.shared),
+            (&mut own.covariates, theirs.covariates),
+        ] {
+            if own.is_empty() {
+                *own = theirs;
+            }
+        }
+        own.exposure = own.exposure.take().or(theirs.exposure);
+        own.group = own.group.take().or(theirs.group);
+        own.coded.extend(theirs.coded);
         self.zero_inflated |= model.mixture.zero_weight().is_some();
         self.df = self.df.or(spec.df.filter(|_| spec.uses(Kind::StudentT)));
         self.prior |= spec.prior;
@@ -110,9 +127,9 @@ impl Settings {
     }
 
     /// The columns that it gives a role, so that they are not modelled.
-    pub fn given(&self) -> impl Iterator<Item = (&String, Role)> {
+    pub fn roles(&self) -> impl Iterator<Item = (&String, Role)> {
         let trials = self.trials.iter().flat_map(Trials::columns).map(|name| (name, Role::Trials));
-        trials.chain(self.events.iter().map(|name| (name, Role::Event)))
+        trials.chain(self.events.iter().map(|name| (name, Role::Event))).chain(self.given.row())
     }
 
     /// Whether there are several models to choose among.
@@ -124,7 +141,12 @@ impl Settings {
     /// for which it needs no rows.
     pub fn specs(&self, schema: &Schema) -> Result<Vec<Spec>, Refusal> {
         let events = schema.columns.iter().filter(|column| column.role == Role::Event);
+        let mut given = self.given.clone();
+        given
+            .coded
+            .extend(schema.columns.iter().filter(|own| own.role.is_coded()).map(|own| own.name.clone()));
         let spec = Spec {
+            given,
             layout: schema.layout(),
             structure: Structure::FULL,
             trials: self.trials.clone(),
@@ -153,7 +175,9 @@ impl Settings {
             return Setting::Trials
                 .refuse("is not given, and binomial counts need their trials; give a number or a column");
         }
+        spec.given.check(&spec, schema.modelled().count())?;
         self.check_given(schema)?;
+        self.check_weighting()?;
         self.check_start(&spec)?;
         if self.covariance.is_empty() {
             return Ok(vec![spec]);
@@ -184,6 +208,39 @@ impl Settings {
         Ok(())
     }
 
+    /// Checks what goes with covariates and groups.
+    fn check_weighting(&self) -> Result<(), Refusal> {
+        let (has_covariates, has_groups) = (!self.given.covariates.is_empty(), self.given.group.is_some());
+        let has_extra_term = self.noise || self.noise_volume.is_some() || self.zero_inflated;
+        let holds_weights = self.weight_prior.is_some_and(|concentration| concentration != 1.0)
+            || self.fixed.iter().any(|(name, _)| singular(name) == Fixed::WEIGHT);
+        let extra = "does not combine with noise or zero inflation; leave one out";
+        for (setting, conflicts, problem) in [
+            (
+                Setting::TwoStep,
+                self.two_step && !has_covariates,
+                "needs covariates; name some, or leave it out",
+            ),
+            (
+                Setting::TwoStep,
+                self.two_step && self.is_choice(),
+                "holds the classes of one model; choose that first, without the covariates",
+            ),
+            (
+                Setting::Covariates,
+                has_covariates && holds_weights,
+                "does not combine with fixed weights or a prior on them; leave one out",
+            ),
+            (Setting::Covariates, has_covariates && has_extra_term, extra),
+            (Setting::Group, has_groups && has_extra_term, extra),
+        ] {
+            if conflicts {
+                return setting.refuse(problem);
+            }
+        }
+        Ok(())
+    }
+
     fn check_start(&self, spec: &Spec) -> Result<(), Refusal> {
         let Some(start) = &self.start else {
             return match self.fixed.iter().map(|(name, _)| singular(name)).find(|name| name != Fixed::WEIGHT)
@@ -201,9 +258,15 @@ impl Settings {
         }
         let has_own_trials = !spec.uses(Kind::Binomial) || start.spec.trials == spec.trials;
         let has_own_events = BTreeSet::from_iter(&self.events) == BTreeSet::from_iter(&start.spec.events);
-        if start.spec.layout != spec.layout || !has_own_trials || !has_own_events {
-            return Setting::Start
-                .refuse("has other families, trials or events than this fit; make them agree");
+        let (own, theirs) = (&spec.given, &start.spec.given);
+        // A start with constant weights may gain covariates or groups.
+        let has_own_terms = (&own.predictors, &own.exposure) == (&theirs.predictors, &theirs.exposure)
+            && (theirs.covariates.is_empty() || own.covariates == theirs.covariates)
+            && theirs.row().all(|cell| own.row().any(|own| own == cell));
+        if start.spec.layout != spec.layout || !has_own_trials || !has_own_events || !has_own_terms {
+            return Setting::Start.refuse(
+                "has other families, trials, events, predictors, covariates or groups than this fit; make them agree",
+            );
         }
         Ok(())
     }
@@ -226,6 +289,9 @@ impl Settings {
         em =
             set(em, self.noise_volume.map(Volume::Given).or(self.noise.then_some(Volume::OfData)), Em::noise);
         em = if self.zero_inflated { em.zero_inflated() } else { em };
+        em = em.covariates(spec.given.covariates.iter().map(|name| spec.given.holds(name)));
+        em = if spec.given.group.is_some() { em.groups() } else { em };
+        em = if self.two_step { em.two_step() } else { em };
         em = set(em, self.weight_prior, Em::weight_prior);
         em = set(em, self.effort, Em::effort);
         em = set(em, self.steps, Em::steps);

@@ -3,7 +3,7 @@
 use em_core::{Error, Product, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{AnyFamily, Cells, Kind, Role, Structure};
+use crate::{AnyFamily, Cells, Given, Kind, Role, Structure};
 
 /// A family and its options, as a user gives them.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +16,8 @@ pub struct Spec {
     pub trials: Option<Trials>,
     /// The column of events of each column of times, if those are censored.
     pub events: Vec<String>,
+    /// Any predictors, covariates and group.
+    pub given: Given,
     /// The degrees of freedom of Student t columns, if they are not to be estimated.
     pub df: Option<f64>,
     /// Whether each family has its conjugate prior.
@@ -68,6 +70,7 @@ impl Spec {
             structure: Structure::FULL,
             trials: None,
             events: Vec::new(),
+            given: Given::default(),
             df: None,
             prior: false,
         }
@@ -103,7 +106,7 @@ impl Spec {
     }
 
     /// The cells of a row whose modelled columns have these `names`. Each family's are followed by any
-    /// that it is given.
+    /// that it is given, and those of [`Given::row`] come last.
     pub fn row<'a>(&'a self, names: &'a [String]) -> Vec<(&'a str, Role)> {
         let (mut row, mut names, mut events) = (Vec::new(), names.iter(), self.events.iter());
         for (kind, count) in self.groups() {
@@ -117,6 +120,7 @@ impl Spec {
                 row.extend(events.by_ref().take(count).map(|name| (name.as_str(), Role::Event)));
             }
         }
+        row.extend(self.given.row().map(|(name, role)| (name.as_str(), role)));
         row
     }
 
@@ -146,6 +150,9 @@ impl Spec {
 
     /// The family to fit.
     pub fn family(&self) -> Result<AnyFamily> {
+        if self.given.is_regression() {
+            return self.regression().map(AnyFamily::new);
+        }
         self.fold(|kind| kind.entry().family(self), |product| AnyFamily::Mixed(product.into()))
     }
 

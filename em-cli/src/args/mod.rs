@@ -64,6 +64,8 @@ Examples:
   em fit faithful.csv -k 2 --bootstrap 999
   em fit coins.csv -k 2 --family binomial --columns heads --trials 10
   em fit parts.csv -k 2 --family weibull --columns hours --event failed
+  em fit growth.csv -k 3 --columns weight --predictors day --group animal
+  em fit survey.csv -k 3 --family categorical --covariates age,sex
   em fit survey.csv -k 3 --family mixed --column-family visits=poisson
   em fit part-*.parquet -k 20 --memory 2G --checkpoint run.json")]
 pub struct Fit {
@@ -127,6 +129,28 @@ pub struct Fit {
     #[arg(long, value_name = "V", help_heading = "Model")]
     pub noise_volume: Option<f64>,
 
+    /// Make each component a regression on these columns; text is dummy-coded
+    #[arg(long, value_name = "A,B", help_heading = "Regression")]
+    pub predictors: Vec<String>,
+    /// Predictors that have one coefficient for all components
+    #[arg(long, value_name = "A,B", help_heading = "Regression")]
+    pub shared: Vec<String>,
+    /// Column that multiplies a Poisson rate, such as the time at risk
+    #[arg(long, value_name = "COLUMN", help_heading = "Regression")]
+    pub exposure: Option<String>,
+    /// Make the mixing weights a multinomial logit of these columns
+    #[arg(long, value_name = "A,B", help_heading = "Regression")]
+    pub covariates: Vec<String>,
+    /// Fit the components without the covariates, then hold them and fit the logit
+    #[arg(long, help_heading = "Regression")]
+    pub two_step: bool,
+    /// Predictors and covariates whose numbers are codes, to be dummy-coded as text is
+    #[arg(long, value_name = "A,B", help_heading = "Regression")]
+    pub coded: Vec<String>,
+    /// Rows with the same value of this column share a component
+    #[arg(long, value_name = "COLUMN", help_heading = "Regression")]
+    pub group: Option<String>,
+
     /// What chooses among models
     #[arg(long, value_name = "C", default_value = "bic", ignore_case = true, value_parser = values::criterion(), help_heading = "Inference")]
     pub criterion: Criterion,
@@ -135,7 +159,8 @@ pub struct Fit {
     pub bootstrap: Option<usize>,
     /// Test each k up to the chosen one against k + 1, on N simulated data sets
     #[arg(long, value_name = "N", value_parser = values::replicates(), help_heading = "Inference",
-        conflicts_with_all = ["labels", "prior", "weight_prior", "noise", "noise_volume", "start", "steps"])]
+        conflicts_with_all = ["labels", "prior", "weight_prior", "noise", "noise_volume", "start", "steps",
+            "predictors", "exposure", "covariates", "group"])]
     pub ratio_test: Option<usize>,
 
     /// Start from this model, with its columns and options; no search
@@ -242,6 +267,13 @@ pub fn refused(refusal: &Refusal, place: impl FnOnce(usize) -> String) -> Error 
         Setting::Event => "--event",
         Setting::ZeroInflated => "--zero-inflated",
         Setting::Noise => "--noise",
+        Setting::Predictors => "--predictors",
+        Setting::Shared => "--shared",
+        Setting::Exposure => "--exposure",
+        Setting::Covariates => "--covariates",
+        Setting::Coded => "--coded",
+        Setting::TwoStep => "--two-step",
+        Setting::Group => "--group",
         Setting::Start => "--start",
         Setting::Levels => "--levels",
     }))

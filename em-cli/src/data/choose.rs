@@ -54,7 +54,7 @@ pub fn choose(args: &args::Fit, settings: &Settings, inputs: &[Input]) -> Result
     };
     let weights = args.weights.as_deref().map(find).transpose()?;
     let mut reserved = Vec::from_iter(weights.map(|at| (at, Role::Weights)));
-    for (name, role) in args.labels.iter().map(|name| (name, Role::Labels)).chain(settings.given()) {
+    for (name, role) in args.labels.iter().map(|name| (name, Role::Labels)).chain(settings.roles()) {
         reserved.push((find(name)?, role));
     }
 

@@ -1,6 +1,6 @@
 //! Reading the columns of a schema from a file.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use anyhow::Result;
 use em_core::Rows;
@@ -78,9 +78,11 @@ impl Chunk<'_> {
 pub fn find(schema: &Schema, input: &Input, reader: &Reader) -> Result<Vec<usize>> {
     let names = schema.columns.iter().map(|column| column.name.as_str());
     let positions = reader.find_all(names).map_err(|error| input.blame(error))?;
-    let mut seen = HashSet::new();
-    match positions.iter().find(|&&position| !seen.insert(position)) {
-        Some(&twice) => {
+    let mut seen = HashMap::new();
+    let mut roles = positions.iter().zip(schema.columns.iter().map(|column| column.role));
+    match roles.find(|&(position, role)| seen.insert(position, role).is_some_and(|own| !role.goes_with(own)))
+    {
+        Some((&twice, _)) => {
             let name = quoted(&reader.columns()[twice].name);
             Err(input.blame(format!("column {name} is asked for twice; give each column one role")))
         }

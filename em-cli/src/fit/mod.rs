@@ -58,6 +58,11 @@ pub fn run(args: &args::Fit) -> Result<()> {
         "--bootstrap and --ratio-test cannot stream, and the data does not fit in memory; \
          leave them out, or allow more memory"
     );
+    ensure!(
+        !table.is_streamed || plan.settings().given.group.is_none(),
+        "--group cannot stream, since the rows of a group may lie anywhere, and the data does not fit in memory; \
+         allow more memory"
+    );
     let explain = |error| match args.f32 && precision::may_cause(&error) {
         true => anyhow!("{}. Single precision may be the cause, so try without --f32", table.explain(error)),
         false => table.explain(error),

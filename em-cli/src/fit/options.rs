@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use em_families::{Layout, Model, Schema, Settings, Trials};
+use em_families::{Given, Layout, Model, Schema, Settings, Trials};
 
 use crate::args::{self, Family};
 use crate::data::{Input, LeftOut, choose, expand, find};
@@ -11,11 +11,23 @@ use crate::interrupt::MUST_STOP;
 use crate::model_file;
 
 pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
+    let reader = input.open()?;
     // The columns in some lists, as the file spells them.
     let named = |lists: &[String]| -> Result<Vec<String>> {
-        let reader = input.open()?;
         Ok(expand(lists, input, &reader)?.into_iter().map(|at| reader.columns()[at].name.clone()).collect())
     };
+    let one =
+        |name: &String| reader.find(name).map(|at| &reader.columns()[at]).map_err(|error| input.blame(error));
+    let mut given = Given {
+        predictors: named(&args.predictors)?,
+        shared: named(&args.shared)?,
+        exposure: args.exposure.as_ref().map(one).transpose()?.map(|column| column.name.clone()),
+        covariates: named(&args.covariates)?,
+        group: args.group.as_ref().map(one).transpose()?.map(|column| column.name.clone()),
+        coded: named(&args.coded)?.into_iter().collect(),
+    };
+    let is_text = |name: &&String| one(name).is_ok_and(|column| column.kind == em_table::Kind::Text);
+    given.coded.extend(given.predictors.iter().chain(&given.covariates).filter(is_text).cloned());
     let trials = match &args.trials {
         Some(Trials::Column(list)) => Some(Trials::in_columns(named(std::slice::from_ref(list))?)),
         other => other.clone(),
@@ -25,7 +37,9 @@ pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
         covariance: args.covariance.clone().map(|given| given.0).unwrap_or_default(),
         criterion: args.criterion,
         trials,
-        events: if args.event.is_empty() { Vec::new() } else { named(&args.event)? },
+        events: named(&args.event)?,
+        given,
+        two_step: args.two_step,
         zero_inflated: args.zero_inflated,
         df: args.df,
         prior: args.prior,
@@ -67,6 +81,7 @@ pub fn schema(args: &args::Fit, settings: &Settings, inputs: &[Input]) -> Result
     if args.columns.is_empty() && start.is_none() && inputs.len() > 1 {
         left_out.extend(only_in_later_files(inputs)?);
     }
+    schema.add_given(&settings.given);
     if let Some(name) = &args.labels {
         schema.add_labels(name, start);
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use em_core::{Maximum, Score};
 use em_families::report::{self, Outcome, joined};
 use em_families::text::list;
-use em_families::{Kind, Layout, Spec, Trials};
+use em_families::{Given, Kind, Layout, Spec, Trials};
 use serde_json::{Value, json};
 
 use crate::data::Table;
@@ -115,6 +115,9 @@ fn data(Outcome { model, report, .. }: &Outcome, table: &Table) -> String {
     } else if report.score.n != table.n_rows as f64 {
         facts[0] += &format!(" of total weight {}", amount(report.score.n));
     }
+    if let Some(groups) = report.score.n_groups {
+        facts[0] += &format!(" in {}", count(groups, "group"));
+    }
     facts.push(count(model.columns.len(), "column"));
     facts.extend((report.missing_cells > 0).then(|| count(report.missing_cells, "missing cell")));
     facts.extend(table.is_streamed.then(|| "streamed".into()));
@@ -133,7 +136,14 @@ fn family(spec: &Spec) -> String {
         Layout::Single(kind) => kind.to_string(),
         Layout::Mixed(kinds) => format!("mixed ({})", list(kinds.chunk_by(Kind::eq).map(group))),
     }];
+    let Given { predictors, shared, exposure, covariates, group, .. } = &spec.given;
+    if spec.given.is_regression() {
+        facts[0] += " regression";
+    }
     facts.extend(spec.has_covariance().then(|| match (spec.structure.to_string(), spec.structure.code()) {
+        _ if spec.given.is_regression() => {
+            if spec.has_tied_variance() { "one variance" } else { "a variance each" }.into()
+        }
         (name, code) if name == code => format!("{code} covariance"),
         (name, code) => format!("{name} covariance ({code})"),
     }));
@@ -142,11 +152,18 @@ fn family(spec: &Spec) -> String {
         Trials::Fixed(n) => count(*n as usize, "trial"),
         _ => format!("trials in {}", list(trials.columns().iter().cloned())),
     }));
-    facts.extend(
-        (!spec.events.is_empty()).then(|| format!("events in {}", list(spec.events.iter().cloned()))),
-    );
     facts.extend(spec.prior.then(|| "with a prior".into()));
-    facts.join(", ")
+    let roles = [
+        ("events in", &spec.events[..]),
+        ("exposure in", exposure.as_slice()),
+        ("predictors", predictors),
+        ("shared", shared),
+        ("covariates", covariates),
+        ("groups by", group.as_slice()),
+    ];
+    let roles = roles.into_iter().filter(|(_, names)| !names.is_empty());
+    let roles = roles.map(|(role, names)| format!("; {role} {}", list(names.iter().cloned())));
+    facts.join(", ") + &roles.collect::<String>()
 }
 
 fn criteria(page: &mut Page, score: &Score, with_certainty: bool) {
@@ -158,7 +175,8 @@ fn criteria(page: &mut Page, score: &Score, with_certainty: bool) {
     );
     if with_certainty {
         let percent = 100.0 * score.certainty();
-        page.entry("Separation", &format!("a typical row is {percent:.1}% sure of its component"));
+        let unit = if score.n_groups.is_some() { "group" } else { "row" };
+        page.entry("Separation", &format!("a typical {unit} is {percent:.1}% sure of its component"));
     }
 }
 

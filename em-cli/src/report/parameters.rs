@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use em_core::{Estimate, MixtureComponent, Notice, Parameter, Place};
+use em_core::{Estimate, Notice, Parameter, Place};
 use em_families::report::Outcome;
 use em_families::{Cells, Names};
 
@@ -22,7 +22,7 @@ type Group = (&'static str, Vec<usize>);
 pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
     let (model, all) = (&outcome.model, outcome.model.mixture.components());
     let shown = if long { all } else { &all[..all.len().min(COMPONENTS)] };
-    let components: Vec<Vec<Parameter>> = shown.iter().map(MixtureComponent::parameters).collect();
+    let components: Vec<Vec<Parameter>> = (0..shown.len()).map(|j| model.mixture.parameters_of(j)).collect();
     let (names, listed) = (&model.names(), union(&components));
     let groups = groups(&listed, long);
 
@@ -62,6 +62,12 @@ pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
             each.zip(&limits).map(|own| cell(own).unwrap_or_default()).collect()
         }));
         page.table(&rows);
+        if !model.conditions().is_empty() {
+            page.paragraph("Add --bootstrap 999 for standard errors and intervals.");
+        }
+    }
+    if model.mixture.logit().is_some() {
+        page.paragraph("Odds are against component 0, and weights are averages.");
     }
     if limits[..shown.len()].iter().any(|own| !own.is_empty()) {
         page.paragraph(&format!("{AT_LIMIT} at an end of its range"));

@@ -10,6 +10,11 @@ use crate::{Error, Result};
 pub trait Sample: MixtureComponent {
     /// Overwrites `row` with a draw.
     fn sample(&self, random: &mut Random, row: &mut [f64]) -> Result<()>;
+
+    /// Draws the modelled cells of a `row` whose given cells, such as predictors, are known.
+    fn sample_given(&self, random: &mut Random, row: &mut [f64]) -> Result<()> {
+        self.sample(random, row)
+    }
 }
 
 /// A component whose columns can be taken apart. The defaults keep them together, which suits a single column.
@@ -46,6 +51,11 @@ pub trait Distribution: Sample + Marginal {
 
     /// P(the column ≤ `x`), for an `x` in its support. Angles count from −π.
     fn cdf_of(&self, column: usize, x: f64) -> f64;
+
+    /// The mean of a column in a `row` whose given cells, such as predictors, are known.
+    fn mean_given(&self, column: usize, _row: &[f64]) -> f64 {
+        self.mean_of(column)
+    }
 
     /// The covariance of two different columns.
     fn covariance_of(&self, _first: usize, _second: usize) -> f64 {

@@ -77,7 +77,7 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
     /// Tries component `j` on rows whose `hidden` columns are missing.
     pub(super) fn normalises(&self, j: usize, hidden: &[usize]) -> Verdict {
         let alone = Mixture::new(vec![1.0], vec![self.truth.components()[j].clone()])?;
-        let mut draws = alone.sample(PILOT_DRAWS + 2 * DRAWS, self.seed)?;
+        let mut draws = self.sample(&alone, PILOT_DRAWS + 2 * DRAWS)?;
         for row in draws.cells.chunks_exact_mut(draws.n_columns) {
             hidden.iter().for_each(|&column| row[column] = f64::NAN);
         }

@@ -22,11 +22,12 @@ mod sums;
 use std::fmt;
 
 use rand::RngExt;
+use rand::distr::weighted::WeightedIndex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::sums::Bench;
-use crate::random::stream;
+use crate::random::{Random, stream};
 use crate::{BLOCK_ROWS, Family, Mixture, MixtureComponent, Sample, Samples};
 
 /// Nothing, or what was seen to go wrong.
@@ -119,6 +120,7 @@ pub struct Kit<Fam: Family> {
     reload: Option<Reload<Fam::Component>>,
     given: Vec<usize>,
     edit: fn(&mut [f64]),
+    draw_given: Option<fn(&mut Random, &mut [f64])>,
     laws: Vec<Law>,
     seed: u64,
 }
@@ -142,6 +144,7 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
             truth,
             reload: None,
             edit: |_| {},
+            draw_given: None,
             laws: Law::ALL.into(),
             seed: 0,
         }
@@ -151,6 +154,11 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
     /// [own](MixtureComponent::given_columns). The sampler must draw them too, alike in every component.
     pub fn given(self, columns: impl IntoIterator<Item = usize>) -> Self {
         Self { given: columns.into_iter().collect(), ..self }
+    }
+
+    /// Draws the given cells of each row, such as predictors, for [`Sample::sample_given`].
+    pub fn draw_given(self, draw: fn(&mut Random, &mut [f64])) -> Self {
+        Self { draw_given: Some(draw), ..self }
     }
 
     /// Changes each row after it is drawn, as censoring does. [`Law::Density`] sees the rows as drawn.
@@ -213,6 +221,19 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
         }
     }
 
+    fn sample(&self, mixture: &Mixture<Fam::Component>, n: usize) -> Verdict<Samples> {
+        let Some(draw_given) = self.draw_given else { return Ok(mixture.sample(n, self.seed)?) };
+        let (n_columns, mut random) = (mixture.n_columns(), stream(self.seed, 0));
+        let components: Vec<usize> =
+            (&mut random).sample_iter(WeightedIndex::new(mixture.weights())?).take(n).collect();
+        let mut cells = vec![0.0; n * n_columns];
+        for (row, &j) in cells.chunks_exact_mut(n_columns).zip(&components) {
+            draw_given(&mut random, row);
+            mixture.components()[j].sample_given(&mut random, row)?;
+        }
+        Ok(Samples { cells, n_columns, components })
+    }
+
     /// Rows from the truth, which its own `check` accepts.
     fn draw(&self, n: usize) -> Verdict<Samples> {
         if self.truth.k() < 2 || self.truth.extra_term().is_some() {
@@ -220,7 +241,7 @@ impl<Fam: Family<Component: Sample>> Kit<Fam> {
                 "the kit needs a known mixture of two or more components, with no further term".into()
             );
         }
-        let mut rows = self.truth.sample(n, self.seed)?;
+        let mut rows = self.sample(&self.truth, n)?;
         rows.cells.chunks_exact_mut(rows.n_columns).for_each(self.edit);
         self.truth.predict(&rows).map_err(|error| format!("the sampler's rows are refused: {error}"))?;
         Ok(rows)

@@ -1,9 +1,10 @@
 //! Rows packed into blocks, once.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::groups::{Groups, refusal};
 use super::storage::TILE;
 use super::{BLOCK_ROWS, Block, Memo, Rows, padded};
 use crate::simd::Aligned;
@@ -50,6 +51,7 @@ struct Packed<F> {
     blocks: Vec<(bool, Memo)>,
     /// The caller's number for each row, unless it is the row's own.
     order: Option<Vec<usize>>,
+    groups: OnceLock<Result<Groups<F>, usize>>,
 }
 
 impl<F: Real> Packed<F> {
@@ -69,7 +71,14 @@ impl<F: Real> Packed<F> {
             .with_min_len((1 << 16) / block_len + 1)
             .map(pack)
             .collect();
-        Ok(Self { cells, n_rows, n_columns, blocks: blocks.into_iter().collect::<Result<_>>()?, order })
+        Ok(Self {
+            cells,
+            n_rows,
+            n_columns,
+            blocks: blocks.into_iter().collect::<Result<_>>()?,
+            order,
+            groups: OnceLock::new(),
+        })
     }
 }
 
@@ -185,6 +194,14 @@ impl<F: Real> Dataset<F> {
         (0..self.n_blocks()).map(|index| self.block(index))
     }
 
+    /// The groups that its last column tells.
+    pub(crate) fn groups(&self) -> Result<&Groups<F>> {
+        let groups = self.packed.groups.get_or_init(|| Groups::of(self)).as_ref();
+        groups.map_err(|&row| {
+            refusal(self, [row, self.n_columns() - 1], "a group, as a number that is held exactly")
+        })
+    }
+
     pub(crate) fn n_blocks(&self) -> usize {
         self.packed.blocks.len()
     }
@@ -243,7 +260,8 @@ impl<F: Real> Dataset<F> {
         };
         let blocks =
             cells.chunks_mut(BLOCK_ROWS * n_columns).zip(rows.chunks(BLOCK_ROWS)).map(pack).collect();
-        let packed = Packed { cells, n_rows: rows.len(), n_columns, blocks, order: None };
+        let packed =
+            Packed { cells, n_rows: rows.len(), n_columns, blocks, order: None, groups: OnceLock::new() };
         let weights =
             rows.iter().any(|row| row.1 != 1.0).then(|| rows.iter().map(|row| F::of(row.1)).collect());
         Self { packed: Arc::new(packed), weights, is_relative: false, labels: None, first_row: 0 }

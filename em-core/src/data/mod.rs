@@ -2,6 +2,7 @@
 
 mod block;
 mod dataset;
+mod groups;
 pub(crate) mod parallel;
 mod rounding;
 mod rows;

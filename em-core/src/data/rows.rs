@@ -67,6 +67,11 @@ impl<'a, F: Real> Rows<'a, F> {
         Self { is_relative: true, ..self }
     }
 
+    /// The same cells with no weights or labels.
+    pub(crate) fn bare(&self) -> Self {
+        Self::new(self.cells, self.n_rows, self.n_columns)
+    }
+
     pub(crate) fn has_relative_weights(&self) -> bool {
         let is_fraction = |weight: &f64| (weight - weight.round()).abs() > WHOLE * weight;
         self.weights.is_some_and(|weights| self.is_relative || weights.iter().any(is_fraction))

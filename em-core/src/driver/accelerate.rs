@@ -9,8 +9,9 @@ use std::collections::VecDeque;
 
 use super::run::Point;
 use crate::component::rebase;
+use crate::linear::Curvature;
 use crate::simd::{dot, map};
-use crate::{Mixture, MixtureComponent, Statistics};
+use crate::{Logit, Mixture, MixtureComponent, Statistics};
 
 /// The pairs of steps and changes in the gradient that are remembered.
 const MEMORY: usize = 12;
@@ -51,6 +52,9 @@ struct Ruler<C> {
     components: Vec<C>,
     counts: Vec<f64>,
     typical: Vec<f64>,
+    /// The sums of the mixing weights, and any logit with its curvature.
+    mixing: Vec<f64>,
+    logit: Option<(Logit, Curvature)>,
 }
 
 impl<C: MixtureComponent> Ruler<C> {
@@ -63,24 +67,40 @@ impl<C: MixtureComponent> Ruler<C> {
             components: at.mixture.components.clone(),
             counts: at.statistics.counts.clone(),
             typical: typical.collect(),
+            mixing: at.statistics.mixing.clone(),
+            logit: at.mixture.logit().map(|logit| (logit.clone(), logit.curvature(&at.statistics.mixing))),
         }
     }
 
     fn measure(&self, raw: Statistics) -> Change {
         let width = raw.sums.len() / self.components.len();
-        let scale = |j: usize| if self.counts[j] > 0.0 { self.counts[j].sqrt().recip() } else { 0.0 };
+        let per_deviation = |count: f64| if count > 0.0 { count.sqrt().recip() } else { 0.0 };
         let mut standard = Vec::with_capacity(raw.sums.len() + raw.counts.len());
         for (j, component) in self.components.iter().enumerate() {
             // Rows that a component gains bring typical statistics along; only the rest moves it.
-            let (typical, sums, scale) =
-                (&self.typical[j * width..][..width], &raw.sums[j * width..][..width], scale(j));
+            let (typical, sums, scale) = (
+                &self.typical[j * width..][..width],
+                &raw.sums[j * width..][..width],
+                per_deviation(self.counts[j]),
+            );
             standard.extend(
                 sums.iter().zip(typical).map(|(sum, typical)| (sum - raw.counts[j] * typical) * scale),
             );
             let own = component.n_statistics();
             component.standardize(&typical[..own], &mut standard[j * width..][..own]);
         }
-        standard.extend(raw.counts.iter().enumerate().map(|(j, count)| count * scale(j)));
+        if let Some((logit, curvature)) = &self.logit {
+            let mut gradient = logit.gradient(&raw.mixing);
+            curvature.whiten(&mut gradient);
+            standard.extend(gradient);
+        } else {
+            let (changes, counts) = if self.mixing.is_empty() {
+                (&raw.counts, &self.counts)
+            } else {
+                (&raw.mixing, &self.mixing)
+            };
+            standard.extend(changes.iter().zip(counts).map(|(change, &count)| change * per_deviation(count)));
+        }
         Change { raw, standard }
     }
 }

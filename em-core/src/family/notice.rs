@@ -56,6 +56,8 @@ pub enum Notice {
     Ambiguous { lag: f64, share: f64 },
     /// There are more free parameters than the table of all possible rows has free `cells`.
     Unidentified { parameters: usize, cells: usize },
+    /// These covariates all but decide the component of some rows, so their coefficients have no finite estimate.
+    Separation { columns: Vec<usize> },
     /// A choice took the largest k that it was given.
     LargestK { k: usize },
 }
@@ -116,7 +118,9 @@ fn sentence(notices: &[&Notice], names: &[String]) -> String {
     let (mut components, mut columns, mut estimates) = (Vec::new(), Vec::new(), Vec::new());
     for notice in notices {
         match notice {
-            Notice::Constant { columns: own } | Notice::Dependent { columns: own } => columns.extend(own),
+            Notice::Constant { columns: own }
+            | Notice::Dependent { columns: own }
+            | Notice::Separation { columns: own } => columns.extend(own),
             Notice::Spike { component, columns: own } => {
                 components.push(*component);
                 columns.extend(own);
@@ -167,6 +171,9 @@ fn sentence(notices: &[&Notice], names: &[String]) -> String {
         Notice::Unidentified { parameters, cells } => format!(
             "the model has {parameters} free parameters and the table of possible rows only {cells} free cells, so \
              other estimates fit as well; use fewer components or more columns"
+        ),
+        Notice::Separation { .. } => format!(
+            "some values of {columns} rule a component out, so their log-odds have no finite estimate and no standard error"
         ),
         Notice::LargestK { k } => {
             format!("k = {k} is the largest that was tried, so a larger one may be better")

@@ -8,7 +8,8 @@ use crate::driver::{Driver, Ranked, Run};
 use crate::erased::sorted;
 use crate::matching::pair_off;
 use crate::{
-    Family, Mixture, MixtureComponent, Notice, Parameter, Problem, Score, Start, Statistics, Stop, Summary,
+    Family, Logit, Mixture, MixtureComponent, Notice, Parameter, Problem, Score, Start, Statistics, Stop,
+    Summary,
 };
 
 /// Two fits disagree if they put more than this share of the rows in different components.
@@ -32,6 +33,7 @@ pub(crate) fn conclude<Fam: Family>(
     });
     let maxima = maxima.collect();
     let mut run = ends.remove(0).run;
+    let separating = separating_columns(&run.at.mixture, &run.at.statistics, summary);
     if !matches!(em.start, Start::Model(_))
         && summary.labelled == 0
         && em.fixed.entries.iter().all(|entry| entry.1.is_none())
@@ -40,10 +42,12 @@ pub(crate) fn conclude<Fam: Family>(
     }
     let best = driver.rank(run);
     let n_parameters = problem.n_parameters(&best.run.at.mixture);
-    let notices = notices(problem, &best, &ends, n_parameters);
+    let mut notices = notices(problem, &best, &ends, n_parameters);
+    notices.extend((!separating.is_empty()).then_some(Notice::Separation { columns: separating }));
     let Run { at, stop, trace, .. } = best.run;
+    let mixture = at.mixture.with_n_parameters(n_parameters);
     let report = Report {
-        score: Score::new(&at.statistics, summary.n(), n_parameters),
+        score: Score::new(&mixture, &at.statistics, summary.n()),
         stop: stop.unwrap_or(Stop::Interrupted),
         passes: driver.passes(),
         trace,
@@ -55,12 +59,21 @@ pub(crate) fn conclude<Fam: Family>(
         has_relative_weights: summary.is_relative,
         notices,
     };
-    Fit {
-        mixture: at.mixture.with_n_parameters(n_parameters),
-        report,
-        summary: Summary::clone(summary),
-        statistics: at.statistics,
-    }
+    Fit { mixture, report, summary: Summary::clone(summary), statistics: at.statistics }
+}
+
+/// The covariates with a coefficient that has no finite estimate.
+fn separating_columns<C: MixtureComponent>(
+    mixture: &Mixture<C>,
+    statistics: &Statistics,
+    summary: &Summary,
+) -> Vec<usize> {
+    let Some(logit) = mixture.logit() else { return Vec::new() };
+    let (design, variances) = (logit.design(), logit.curvature(&statistics.mixing).variances());
+    let columns = &summary.columns[..summary.columns.len() - usize::from(mixture.has_groups())];
+    let (places, each) =
+        (design.places(mixture.components[0].n_columns()), variances.chunks(design.n_terms()));
+    each.flat_map(|own| design.unbounded(own, columns)).filter_map(|term| places[term].column()).collect()
 }
 
 /// What the user should know of the `best` run.
@@ -87,7 +100,11 @@ fn notices<Fam: Family>(
         notices.extend((!parameters.is_empty()).then_some(Notice::AtLimit { component: j, parameters }));
     }
     let cells = problem.em.family.n_outcomes(problem.broad()) - 1.0;
-    if n_parameters as f64 > cells && mixture.k() > 1 && summary.labelled == 0 {
+    if n_parameters as f64 > cells
+        && mixture.k() > 1
+        && summary.labelled == 0
+        && !problem.mixing.has_columns()
+    {
         notices.push(Notice::Unidentified { parameters: n_parameters, cells: cells as usize });
     } else {
         notices.extend(ambiguity(problem, best, others, n_parameters));
@@ -137,6 +154,17 @@ fn sort_components<C: MixtureComponent>(mixture: &mut Mixture<C>, statistics: &m
     statistics.sums = order.iter().flat_map(|&j| &statistics.sums[j * width..][..width]).copied().collect();
     statistics.counts =
         order.iter().copied().chain(order.len()..mixture.n_terms()).map(|j| statistics.counts[j]).collect();
+    if let Some(logit) = mixture.logit() {
+        let sorted = Logit::new(
+            logit.design().clone(),
+            order.iter().map(|&j| logit.coefficients()[j].clone()).collect(),
+        );
+        mixture.weighting.logit = Some(sorted.expect("they are the same coefficients"));
+    }
+    if mixture.has_groups() {
+        let counts = statistics.mixing.split_off(statistics.mixing.len() - order.len());
+        statistics.mixing.extend(order.iter().map(|&j| counts[j]));
+    }
     mixture.weights = order.iter().map(|&j| mixture.weights[j]).collect();
     mixture.components = order.iter().map(|&j| mixture.components[j].clone()).collect();
 }

@@ -13,7 +13,7 @@ pub use report::{Fit, Maximum, Report};
 use crate::driver::Driver;
 use crate::problem::summarize_and_sample;
 use crate::search::Search;
-use crate::{Dataset, Em, Error, Family, Observer, Problem, Real, Result, Rows, Source, Start};
+use crate::{Dataset, Em, Error, Family, Observer, Problem, Progress, Real, Result, Rows, Source, Start};
 
 impl<Fam: Family> Em<Fam> {
     /// Fits the mixture to `rows`.
@@ -53,6 +53,24 @@ impl<Fam: Family> Em<Fam> {
 
 /// Finds a start, and climbs from it on all rows.
 pub(crate) fn solve<Fam: Family>(
+    problem: &Problem<Fam>,
+    data: &dyn Source<Fam::Component>,
+    observer: &mut Observer<Fam::Component>,
+) -> Result<Fit<Fam::Component>> {
+    let Some([first, second]) = problem.two_steps() else { return solve_at_once(problem, data, observer) };
+    let classes = solve_at_once(&first, data, &mut |progress| match second.adopt(progress.mixture) {
+        Ok(mixture) => observer(&Progress { mixture: &mixture, ..*progress }),
+        Err(_) => ControlFlow::Continue(()),
+    })?;
+    let driver = Driver::on_all(&second, data);
+    driver.add_passes(classes.report.passes);
+    let mut fit =
+        conclude(&driver, Search::new(&driver, observer).climb_from(second.adopt(&classes.mixture)?)?);
+    fit.report.stop = if classes.report.converged() { fit.report.stop } else { classes.report.stop };
+    Ok(fit)
+}
+
+fn solve_at_once<Fam: Family>(
     problem: &Problem<Fam>,
     data: &dyn Source<Fam::Component>,
     observer: &mut Observer<Fam::Component>,

@@ -9,8 +9,8 @@ use crate::component::rebase;
 use crate::data::LEAST_ROWS;
 use crate::problem::Subsample;
 use crate::{
-    Dataset, Draw, Em, Family, Mixture, MixtureComponent, Problem, Real, Result, Rows, Start, Statistics,
-    Summary,
+    Dataset, Draw, Em, Error, Family, Mixture, MixtureComponent, Problem, Real, Result, Rows, Start,
+    Statistics, Summary,
 };
 
 /// How slowly old batches are forgotten. Above ½, the estimate converges (Cappé and Moulines 2009).
@@ -75,6 +75,14 @@ impl<Fam: Family> Online<Fam> {
         &mut self,
         rows: impl Into<Rows<'a, F>>,
     ) -> Result<&Mixture<Fam::Component>> {
+        if self.em.n_weight_columns() + self.state.as_ref().map_or(0, |own| own.mixture.weighting.n_columns)
+            > 0
+        {
+            return Err(Error::unsupported(
+                "online EM takes no covariates or groups",
+                "fit all the rows at once",
+            ));
+        }
         let batch = Dataset::new(rows)?;
         let state = match self.state.clone() {
             Some(state) => self.update(state, &batch)?,

@@ -19,7 +19,7 @@ const LOST: f64 = 0.5;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bootstrap {
-    /// For each component, its weight and then its [parameters](MixtureComponent::parameters).
+    /// For each component, its weight and then its [parameters](Mixture::parameters_of).
     pub estimates: Vec<Vec<Estimate>>,
     /// The weight of any noise or point mass.
     pub extra_weight: Option<Estimate>,
@@ -43,7 +43,8 @@ pub struct Estimate {
 
 impl<Fam: Family> Em<Fam> {
     /// Refits `mixture`, which these settings fitted to `rows`, to resamples of them. Whole weights
-    /// count as repeats. Relative weights, labels and missing cells stay with their rows.
+    /// count as repeats. Relative weights, labels and missing cells stay with their rows. Groups are drawn
+    /// whole, and a fit in two steps takes both again.
     pub fn bootstrap<'a, F: Real>(
         &self,
         mixture: &Mixture<Fam::Component>,
@@ -54,19 +55,30 @@ impl<Fam: Family> Em<Fam> {
         let problem = Em { k: mixture.k(), steps: None, ..self.clone() }
             .start(Start::Model(mixture.clone()))
             .prepare(&data)?;
-        let summary = &problem.summary;
+        let (summary, steps) = (&problem.summary, problem.two_steps());
         // A remaining gain of 10⁻³ is an error of 0.05 standard errors, which adds 0.1% to them.
         let goal = Goal::rough(Goal::of(&problem).tolerance.max(1e-3), self.max_passes);
         let first = problem.mixing.revived(mixture, summary.n())?;
         let refit = |replicate: usize| {
-            let resample = resample(&data, summary, &mut stream(self.seed, replicate as u64));
-            let driver = Driver::new(&problem, &resample);
+            let random = &mut stream(self.seed, replicate as u64);
+            let resample = if mixture.has_groups() {
+                resample_groups(&data, random).ok()?
+            } else {
+                resample(&data, summary, random)
+            };
+            let mut start = first.clone();
+            if let Some([classes, _]) = &steps {
+                start.weighting.logit = None;
+                start = Driver::new(classes, &resample).climb_from(start, goal).ok()?.at.mixture;
+                start.weighting = mixture.weighting.clone();
+            }
+            let driver = Driver::new(steps.as_ref().map_or(&problem, |[_, second]| second), &resample);
             // A component whose rows were not drawn dies, or wanders off to those of another.
             let has_all = |run: &Run<Fam::Component>| {
                 let mut sizes = run.at.statistics.counts.iter().zip(&mixture.weights);
                 sizes.all(|(&count, weight)| count >= LOST * (weight * summary.n()).min(1.0))
             };
-            let start = driver.begin(first.clone()).ok().filter(has_all)?;
+            let start = driver.begin(start).ok().filter(has_all)?;
             let run = driver.climb(start, goal).ok().filter(|run| run.has_converged() && has_all(run))?;
             // A resample repeats rows, and a component may collapse onto a few of them.
             let Ranked { run, flaws, .. } = driver.rank(run);
@@ -80,9 +92,21 @@ impl<Fam: Family> Em<Fam> {
         };
         let values = |refitted: Mixture<Fam::Component>| Values::of(&refitted);
         let mut fits = self.replicate(replicates, |replicate| refit(replicate).map(values))?;
-        let periods: Vec<_> =
-            mixture.components.iter().map(|own| [vec![None], own.periods()].concat()).collect();
-        if summary.labelled == 0 && !self.fixed.holds_components() {
+        let periods: Vec<_> = mixture
+            .components
+            .iter()
+            .enumerate()
+            .map(|(j, own)| {
+                [None]
+                    .into_iter()
+                    .chain(own.periods())
+                    .chain(std::iter::repeat(None))
+                    .take(named(mixture, j).len())
+                    .collect::<Vec<_>>()
+            })
+            .collect();
+        // Log-odds are against component 0, so with covariates each replicate keeps the order that it starts in.
+        if summary.labelled == 0 && !self.fixed.holds_components() && mixture.logit().is_none() {
             let (original, mut first) = (Values::of(mixture), 0);
             for kin in mixture.components.chunk_by(Fam::Component::is_same_kind) {
                 let places = first..first + kin.len();
@@ -111,7 +135,7 @@ impl<Fam: Family> Em<Fam> {
 }
 
 fn named<C: MixtureComponent>(mixture: &Mixture<C>, j: usize) -> Vec<Parameter> {
-    [vec![Parameter::new(Fixed::WEIGHT, mixture.weights[j])], mixture.components[j].parameters()].concat()
+    [vec![Parameter::new(Fixed::WEIGHT, mixture.weights[j])], mixture.parameters_of(j)].concat()
 }
 
 /// The numbers of one fit.
@@ -142,6 +166,22 @@ fn resample<F: Real>(data: &Dataset<F>, summary: &Summary, random: &mut Random) 
         (draws, weight) = (draws - count, weight - data.weight(row));
         count as f64
     })
+}
+
+/// Groups drawn again with replacement. Each draw is a group of its own.
+fn resample_groups<F: Real>(data: &Dataset<F>, random: &mut Random) -> Result<Dataset<F>> {
+    let groups = data.groups()?;
+    let mut members = vec![Vec::new(); groups.count()];
+    groups.of_rows.iter().enumerate().for_each(|(row, &group)| members[group].push(row));
+    let (mut cells, mut weights, mut labels) = (Vec::new(), Vec::new(), Vec::new());
+    for draw in 0..groups.count() {
+        for &row in &members[random.random_range(0..groups.count())] {
+            cells.extend(data.row(row).take(data.n_columns() - 1).chain([draw as f64]).map(F::of));
+            weights.push(data.weight(row));
+            labels.push(data.label(row));
+        }
+    }
+    Dataset::new(Rows::row_major(&cells, data.n_columns()).weighted(&weights).labelled(&labels))
 }
 
 /// Reorders each replicate's components of one kind to lie nearest the original ones. Each parameter is

@@ -12,7 +12,7 @@ use crate::fit::{conclude, solve};
 use crate::problem::Subsample;
 use crate::random::stream;
 use crate::search::{NO_START, Pace, Points, Race, STARTS};
-use crate::{Em, Family, Fit, Mixture, Observer, Problem, Result, Source, Stop, Summary};
+use crate::{Em, Family, Fit, Mixture, MixtureComponent, Observer, Problem, Result, Source, Stop, Summary};
 
 /// The starts that the candidates of one k share: k-means, plain and decorrelated.
 const FRESH_STARTS: usize = 2;
@@ -102,9 +102,9 @@ pub(super) fn screen<Fam: Family>(
 }
 
 /// `mixture` without each of its lightest components in turn. The weights are left as they are.
-fn lightest_left_out<C: Clone>(mixture: &Mixture<C>) -> impl Iterator<Item = Mixture<C>> {
+fn lightest_left_out<C: MixtureComponent>(mixture: &Mixture<C>) -> impl Iterator<Item = Mixture<C>> {
     best(0..mixture.weights.len(), LEFT_OUT, |&j| -mixture.weights[j]).into_iter().map(|j| {
-        let mut rest = mixture.clone();
+        let mut rest = mixture.clone().plain();
         rest.weights.remove(j);
         rest.components.remove(j);
         rest
@@ -138,8 +138,11 @@ pub(super) fn restore_nesting<Fam: Family>(
     Ok(())
 }
 
-/// The same density with `k` components: the heaviest is doubled until there are enough.
-fn padded<C: Clone>(mut mixture: Mixture<C>, k: usize) -> Mixture<C> {
+/// The same density with `k` components, but for any covariates: the heaviest is doubled until there are enough.
+fn padded<C: MixtureComponent>(mut mixture: Mixture<C>, k: usize) -> Mixture<C> {
+    if mixture.k() < k {
+        mixture = mixture.plain();
+    }
     while mixture.weights.len() < k {
         let heaviest =
             (0..mixture.weights.len()).max_by(|&a, &b| mixture.weights[a].total_cmp(&mixture.weights[b]));

@@ -44,7 +44,8 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
             return Err(Error::unsupported(what, "leave them out, or choose k by BIC"));
         }
         if summary.columns.iter().any(|column| column.is_given) {
-            let what = "the likelihood-ratio test cannot draw a column of trials or events";
+            let what =
+                "the likelihood-ratio test cannot draw trials, events, predictors, covariates or groups";
             return Err(Error::unsupported(what, "choose k by BIC"));
         }
         let (null, statistic, _) = self.ratio(&data)?;

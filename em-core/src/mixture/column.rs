@@ -43,7 +43,7 @@ pub struct Boundary {
 impl<C: Distribution> Mixture<C> {
     /// The distribution of one modelled column, with its cdf, quantiles and cut-offs.
     pub fn column(&self, column: usize) -> Result<OneColumn<C>> {
-        if self.components[0].given_columns().contains(&column) {
+        if self.given_columns().contains(&column) {
             return Err(Error::Column { column, problem: "is given and not modelled; ask for another" });
         }
         let (own, total) = (self.marginals(&[column])?, 1.0 - self.noise.map_or(0.0, |noise| noise.weight));

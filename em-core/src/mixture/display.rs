@@ -19,7 +19,7 @@ impl<C: MixtureComponent> fmt::Display for Mixture<C> {
             if group.len() > 1 { format!(", {name} [{values}]") } else { format!(", {name} {values}") }
         };
         let line = |(j, weight): (usize, f64)| {
-            let parameters = self.components.get(j).map(C::parameters).unwrap_or_default();
+            let parameters = if j < self.k() { self.parameters_of(j) } else { Vec::new() };
             let parameters: String = parameters.chunk_by(|a, b| a.name == b.name).map(group).collect();
             let name =
                 self.extra_term().filter(|_| j == self.k()).map_or_else(|| j.to_string(), String::from);

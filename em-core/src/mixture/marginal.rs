@@ -8,7 +8,7 @@ use crate::{Error, Marginal, Real, Result, Rows};
 impl<C: Marginal> Mixture<C> {
     /// The distribution of `columns`, which must be ascending.
     pub fn marginal(&self, columns: &[usize]) -> Result<Self> {
-        self.refuse_noise()?;
+        self.check_separable()?;
         self.with_components(self.marginals(columns)?)
     }
 
@@ -25,7 +25,7 @@ impl<C: Marginal> Mixture<C> {
     /// The distribution of the NaN cells of `row` given the others. Its weights are the posterior
     /// probabilities of the components.
     pub fn conditional(&self, row: &[f64]) -> Result<Self> {
-        self.refuse_noise()?;
+        self.check_separable()?;
         let weights = self.predict_proba(Rows::row_major(row, row.len()))?;
         if !row.iter().any(|x| x.is_nan()) {
             return Err(Error::parameter(
@@ -57,14 +57,21 @@ impl<C: Marginal> Mixture<C> {
                 let terms = terms
                     .enumerate()
                     .filter(|&(j, term)| term.0 > 0.0 || (j == 0 && self.zero_weight.is_some()));
-                C::impute(&terms.map(|(_, term)| term).collect::<Vec<_>>(), row);
+                C::impute(
+                    &terms.map(|(_, term)| term).collect::<Vec<_>>(),
+                    &mut row[..self.components[0].n_columns()],
+                );
             }
         });
         Ok(cells)
     }
 
-    fn refuse_noise(&self) -> Result<()> {
+    fn check_separable(&self) -> Result<()> {
         match self.noise {
+            _ if self.weighting.n_columns > 0 => Err(Error::unsupported(
+                "a model with covariates or groups has no parts",
+                "predict rows instead",
+            )),
             Some(_) => {
                 Err(Error::unsupported("noise has no volume in a part of the columns", "fit without noise"))
             }

@@ -2,23 +2,32 @@
 
 mod column;
 mod display;
+mod groups;
+mod logit;
 mod marginal;
 mod moments;
 mod predict;
 mod sample;
+mod weighting;
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 pub use column::{Boundary, OneColumn};
+pub use logit::Logit;
+use logit::Odds;
 pub use predict::Predictions;
 pub use sample::{Sampler, Samples};
+use weighting::Leading;
+pub(crate) use weighting::Weighting;
 
 use crate::component::{modelled_columns, one_of_each_kind, width};
 use crate::data::parallel::reduce;
 use crate::error::{check_k, same_length};
-use crate::pass::{Economy, Stretch, Terms};
+use crate::pass::{Economy, Kernel, Stretch, Terms};
 use crate::special::make_shares;
-use crate::{Dataset, Error, MixtureComponent, Real, Result, Statistics};
+use crate::{Block, Dataset, Error, MixtureComponent, Parameter, Real, Result, Statistics};
 
 /// The density p(x) = Σⱼ πⱼ fⱼ(x), with at most one further term: noise, or a point mass at 0.
 ///
@@ -33,6 +42,8 @@ pub struct Mixture<C> {
     pub(crate) noise: Option<Noise>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) zero_weight: Option<f64>,
+    #[serde(skip_serializing_if = "Weighting::is_absent")]
+    pub(crate) weighting: Weighting,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) n_parameters: Option<usize>,
 }
@@ -52,6 +63,8 @@ struct Unchecked<C> {
     components: Vec<C>,
     noise: Option<Noise>,
     zero_weight: Option<f64>,
+    #[serde(default)]
+    weighting: Weighting,
     n_parameters: Option<usize>,
 }
 
@@ -59,9 +72,9 @@ impl<C: MixtureComponent> TryFrom<Unchecked<C>> for Mixture<C> {
     type Error = Error;
 
     fn try_from(
-        Unchecked { weights, components, noise, zero_weight, n_parameters }: Unchecked<C>,
+        Unchecked { weights, components, noise, zero_weight, weighting, n_parameters }: Unchecked<C>,
     ) -> Result<Self> {
-        Self { weights, components, noise, zero_weight, n_parameters }.checked()
+        Self { weights, components, noise, zero_weight, weighting, n_parameters }.checked()
     }
 }
 
@@ -74,18 +87,35 @@ impl<C: MixtureComponent> Mixture<C> {
 
     /// A mixture of known components and, if given, noise.
     pub fn with_noise(weights: Vec<f64>, components: Vec<C>, noise: Option<Noise>) -> Result<Self> {
-        Self { weights, components, noise, zero_weight: None, n_parameters: None }.checked()
+        Self { noise, ..Self::unchecked(weights, components) }.checked()
+    }
+
+    pub(crate) fn unchecked(weights: Vec<f64>, components: Vec<C>) -> Self {
+        let weighting = Weighting::default();
+        Self { weights, components, noise: None, zero_weight: None, weighting, n_parameters: None }
     }
 
     /// A mixture of known components of counts and, if its weight is given, a point mass at 0.
     pub fn with_zeros(weights: Vec<f64>, components: Vec<C>, zero_weight: Option<f64>) -> Result<Self> {
-        Self { weights, components, noise: None, zero_weight, n_parameters: None }.checked()
+        Self { zero_weight, ..Self::unchecked(weights, components) }.checked()
+    }
+
+    /// The same components for rows that go on with covariates. Its own weights then stand for their averages.
+    pub fn with_logit(self, logit: Logit) -> Result<Self> {
+        let weighting = Weighting { n_columns: 0, logit: Some(logit), ..self.weighting };
+        Self { weighting, n_parameters: None, ..self }.checked()
+    }
+
+    /// The same mixture for rows that end in their group. All rows of a group share a component.
+    pub fn with_groups(mut self) -> Result<Self> {
+        self.weighting.has_groups = true;
+        self.checked()
     }
 
     /// The same weights and any further term, with other components.
     pub fn with_components<D: MixtureComponent>(&self, components: Vec<D>) -> Result<Mixture<D>> {
-        let &Self { noise, zero_weight, .. } = self;
-        Mixture { weights: self.weights.clone(), components, noise, zero_weight, n_parameters: None }
+        let (&Self { noise, zero_weight, .. }, weighting) = (self, self.weighting.clone());
+        Mixture { noise, zero_weight, weighting, ..Mixture::unchecked(self.weights.clone(), components) }
             .checked()
     }
 
@@ -99,7 +129,16 @@ impl<C: MixtureComponent> Mixture<C> {
                 format!("component {j} must have the shape of component 0"),
             ));
         }
-        if self.n_columns() == 0 {
+        if let Some(logit) = self.logit() {
+            same_length("lists of log-odds", logit.coefficients().len(), "components", self.k())?;
+            self.weighting.logit = Some(Logit::new(logit.design().clone(), logit.coefficients().to_vec())?);
+        }
+        self.weighting.n_columns = self.weighting.n_columns.max(self.weighting.n_read());
+        if self.extra_term().is_some() && !self.weighting.is_absent() {
+            let what = "covariates and groups do not combine with noise or zero inflation";
+            return Err(Error::unsupported(what, "leave one out"));
+        }
+        if self.components[0].n_columns() == 0 {
             return Err(Error::NoColumns);
         }
         if let Some(Noise { volume, .. }) = self.noise {
@@ -124,12 +163,45 @@ impl<C: MixtureComponent> Mixture<C> {
         self.components.len()
     }
 
-    /// The number of cells in a row.
+    /// The number of cells in a row: those of the components, then any covariates or group.
     pub fn n_columns(&self) -> usize {
-        self.components[0].n_columns()
+        self.components[0].n_columns() + self.weighting.n_columns
     }
 
-    /// The mixing weights πⱼ.
+    /// The columns that are not modelled.
+    pub fn given_columns(&self) -> Vec<usize> {
+        let first = &self.components[0];
+        first.given_columns().into_iter().chain(first.n_columns()..self.n_columns()).collect()
+    }
+
+    /// How the weights depend on covariates, if they do.
+    pub fn logit(&self) -> Option<&Logit> {
+        self.weighting.logit.as_ref()
+    }
+
+    /// Whether rows end in a group, and share its component.
+    pub fn has_groups(&self) -> bool {
+        self.weighting.has_groups
+    }
+
+    /// The weight of each component for one `row`, from any covariates of its own.
+    pub fn weights_at(&self, row: &[f64]) -> Result<Vec<f64>> {
+        self.check_width(row.len())?;
+        let covariates = &row[..row.len() - usize::from(self.has_groups())];
+        Ok(self.logit().map_or_else(
+            || self.weights.clone(),
+            |logit| logit.weights_for(&logit.design().terms_of(covariates)),
+        ))
+    }
+
+    /// The parameters of component `j`, and then any log-odds and odds ratios of its weight.
+    pub fn parameters_of(&self, j: usize) -> Vec<Parameter> {
+        let own = &self.components[j];
+        [own.parameters(), self.logit().map_or_else(Vec::new, |logit| logit.parameters(j, own.n_columns()))]
+            .concat()
+    }
+
+    /// The mixing weights πⱼ: with covariates their averages over the fitted rows, and with groups their shares of those.
     pub fn weights(&self) -> &[f64] {
         &self.weights
     }
@@ -167,16 +239,57 @@ impl<C: MixtureComponent> Mixture<C> {
     /// The number of free parameters, with the mixing weights.
     pub fn n_parameters(&self) -> usize {
         self.n_parameters.unwrap_or_else(|| {
-            self.n_terms() - 1 + self.components.iter().map(C::n_parameters).sum::<usize>()
+            self.logit().map_or(self.n_terms() - 1, Logit::n_free)
+                + self.components.iter().map(C::n_parameters).sum::<usize>()
         })
     }
 
     /// One pass over `data`: the log-likelihood and the expected statistics.
     pub(crate) fn pass<F: Real>(&self, data: &Dataset<F>, economy: Economy) -> Result<Statistics> {
         self.check_width(data.n_columns())?;
-        let (components, terms) = (self.component_refs(), self.terms());
-        let piece = |blocks| Stretch::run(C::kernel(&components), &terms, data, blocks, economy);
-        reduce(data.n_blocks(), self.row_cost(), &piece, &|left, right| Ok(left?.merge(&right?)))
+        if self.has_groups() {
+            return self.grouped_pass(data);
+        }
+        let terms = self.terms();
+        let piece = |blocks: Range<usize>| {
+            blocks.clone().try_for_each(|index| self.check_covariates_of(data, index))?;
+            Stretch::run(self.kernel(), &terms, data, blocks, economy)
+        };
+        let mut total =
+            reduce(data.n_blocks(), self.row_cost(), &piece, &|left, right| Ok(left?.merge(&right?)))?;
+        total.mixing = total.sums.split_off(total.sums.len() - self.weighting.n_sums(self.k()));
+        Ok(total)
+    }
+
+    /// Refuses missing covariates and unknown levels.
+    pub(super) fn check_covariates<F: Real>(&self, rows: &Block<F>) -> Result<()> {
+        let end = rows.n_columns() - usize::from(self.has_groups());
+        self.logit().map_or(Ok(()), |logit| logit.design().check(&rows.select(0..end)))
+    }
+
+    pub(super) fn check_covariates_of<F: Real>(&self, data: &Dataset<F>, block: usize) -> Result<()> {
+        let checked = self.check_covariates(&data.block(block));
+        checked.map_err(|error| error.map_row(|row| data.row_number_in(block, row)))
+    }
+
+    /// The kernel of its components, for whole rows.
+    pub(crate) fn kernel<F: Real>(&self) -> Box<dyn Kernel<F> + '_> {
+        let (kernel, columns) = (C::kernel(&self.component_refs()), self.components[0].n_columns());
+        if self.weighting.is_absent() {
+            return kernel;
+        }
+        Box::new(Leading { kernel, columns, odds: self.weighting.row_logit().map(Odds::new) })
+    }
+
+    /// What the weights are shares of: each term's groups, or else its rows.
+    pub(crate) fn counts_in<'a>(&self, statistics: &'a Statistics) -> &'a [f64] {
+        let Statistics { counts, mixing, .. } = statistics;
+        if self.has_groups() { &mixing[mixing.len() - self.k()..] } else { counts }
+    }
+
+    /// The same components with constant weights, row by row.
+    pub(crate) fn plain(self) -> Self {
+        Self { weighting: Weighting::ignoring(self.weighting.n_columns), ..self }
     }
 
     /// The M-steps that its slowest component takes to its estimate.
@@ -198,6 +311,10 @@ impl<C: MixtureComponent> Mixture<C> {
 
     pub(crate) fn terms(&self) -> Terms {
         let mut offsets: Vec<f64> = self.term_weights().map(f64::ln).collect();
+        if self.weighting.row_logit().is_some() {
+            // The kernel adds each row's own.
+            offsets.fill(0.0);
+        }
         if let Some(noise) = self.noise {
             offsets[self.k()] -= noise.volume.ln();
         }

@@ -1,9 +1,10 @@
 //! Means and covariances of a whole mixture.
 
 use nalgebra::DMatrix;
+use rayon::prelude::*;
 
 use super::Mixture;
-use crate::Distribution;
+use crate::{BLOCK_ROWS, Distribution, Error, Real, Result, Rows};
 
 impl<C: Distribution> Mixture<C> {
     /// The mean of each column; NaN where there is none. Noise has no location, and so no part in any moment.
@@ -35,12 +36,34 @@ impl<C: Distribution> Mixture<C> {
             };
             self.located_terms().map(product).sum()
         };
-        DMatrix::from_fn(d, d, |a, b| if a == b { variances[a] } else { between(a, b) })
+        let is_known = |column: usize| !means[column].is_nan();
+        DMatrix::from_fn(d, d, |a, b| match (a == b, is_known(a) && is_known(b)) {
+            (true, _) => variances[a],
+            (false, true) => between(a, b),
+            (false, false) => f64::NAN,
+        })
+    }
+
+    /// The mean of one modelled `column` at each of `rows`, from its given cells alone: the expected response.
+    pub fn expected<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>, column: usize) -> Result<Vec<f64>> {
+        let (rows, d) = (rows.into(), self.components[0].n_columns());
+        if column >= d || self.given_columns().contains(&column) {
+            return Err(Error::parameter("column", format!("{column} is not a modelled one")));
+        }
+        // This refuses bad rows.
+        self.predict(rows)?;
+        let expected = |at: usize| {
+            let row: Vec<f64> = (0..rows.n_columns()).map(|column| rows.cell(at, column).wide()).collect();
+            let terms = self.weights_at(&row)?.into_iter().zip(&self.components);
+            let total: f64 = terms.map(|(weight, own)| weight * own.mean_given(column, &row[..d])).sum();
+            Ok(total / (1.0 - self.noise.map_or(0.0, |noise| noise.weight)))
+        };
+        (0..rows.n_rows()).into_par_iter().with_min_len(BLOCK_ROWS).map(expected).collect()
     }
 
     /// The mean and the variance of one column.
     pub(super) fn moments(&self, column: usize) -> [f64; 2] {
-        if self.components[0].given_columns().contains(&column) {
+        if self.given_columns().contains(&column) {
             return [f64::NAN; 2];
         }
         let part = |(weight, term): (f64, Option<&C>)| {

@@ -88,6 +88,9 @@ impl<C: MixtureComponent> Mixture<C> {
     /// ln p(row) for one row. After a thread's first call with a mixture, this allocates nothing of its own.
     pub fn score_row<F: Real>(&self, row: &[F]) -> Result<f64> {
         self.check_width(row.len())?;
+        if row.len() > self.components[0].n_columns() {
+            return Ok(self.score_samples(Rows::row_major(row, row.len()))?[0].wide());
+        }
         let len = padded::<F>(1);
         with_scratch(len * (row.len() + 1), |scratch| {
             let (out, cells) = scratch.split_at_mut(len);
@@ -134,7 +137,7 @@ impl<C: MixtureComponent> Mixture<C> {
 
     /// ln of the [`density`](Self::density).
     pub fn log_density(&self, row: &[f64]) -> Result<f64> {
-        let is_modelled = |column| !self.components[0].given_columns().contains(&column);
+        let is_modelled = |column| !self.given_columns().contains(&column);
         match self.score_row(row) {
             Err(Error::Cell { column, value, .. }) if !value.is_nan() && is_modelled(column) => {
                 Ok(f64::NEG_INFINITY)
@@ -155,6 +158,8 @@ impl<C: MixtureComponent> Mixture<C> {
                 ));
             }
         }
+        self.check_covariates(block)?;
+        let block = &block.select(0..self.components[0].n_columns());
         // Components of one kind are together, unless a user has mixed them up.
         self.components.chunk_by(C::is_same_kind).try_for_each(|kind| check_rows(&kind[0], block))
     }
@@ -173,6 +178,14 @@ impl<C: MixtureComponent> Mixture<C> {
         let n = rows.n_rows();
         if n > 0 {
             self.check_width(rows.n_columns())?;
+        }
+        if self.has_groups() && n > 0 {
+            let data = Dataset::new(rows.bare())?;
+            for index in 0..data.n_blocks() {
+                self.check_block(&data.block(index))
+                    .map_err(|error| error.map_row(|row| data.row_number_in(index, row)))?;
+            }
+            return self.grouped_predictions(&data);
         }
         let terms = if probabilities { self.n_terms() } else { 0 };
         let mut components = vec![0; if components { n } else { 0 }];
@@ -206,7 +219,7 @@ impl<C: MixtureComponent> Mixture<C> {
         first_block: usize,
         outputs: &mut [Outputs<F>],
     ) -> Result<()> {
-        let (mut kernel, terms) = (C::kernel(&self.component_refs()), self.terms());
+        let (mut kernel, terms) = (self.kernel(), self.terms());
         let offsets = &terms.offsets;
         let mut live = offsets.clone();
         let cells_len = BLOCK_ROWS * rows.n_columns();
@@ -247,7 +260,7 @@ impl<C: MixtureComponent> Mixture<C> {
         blocks: Range<usize>,
         mut visit: impl FnMut(usize, &mut Posterior<F>),
     ) {
-        let (mut kernel, terms) = (C::kernel(&self.component_refs()), self.terms());
+        let (mut kernel, terms) = (self.kernel(), self.terms());
         let offsets = &terms.offsets;
         with_scratch(Posterior::<F>::scratch_len(offsets.len(), BLOCK_ROWS), |scratch| {
             for index in blocks {

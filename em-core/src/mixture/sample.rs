@@ -79,6 +79,12 @@ impl<C: Sample> Mixture<C> {
     /// # Ok::<(), em_core::Error>(())
     /// ```
     pub fn sampler(&self) -> Result<Sampler<'_, C>> {
+        if self.weighting.n_columns > 0 {
+            return Err(Error::unsupported(
+                "the model cannot draw covariates or groups",
+                "fit without them to sample",
+            ));
+        }
         let choice = WeightedAliasIndex::new(self.weights.iter().copied().chain(self.zero_weight).collect())
             .map_err(|_| Error::unsupported("the mixture is all noise", "there is nothing to draw from"))?;
         let (mut random, mut row) = (stream(0, 0), vec![0.0; self.n_columns()]);

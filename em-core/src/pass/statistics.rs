@@ -13,6 +13,9 @@ pub struct Statistics {
     pub counts: Vec<f64>,
     /// The sufficient statistics of each component, one after another.
     pub sums: Vec<f64>,
+    /// The sums of the mixing weights where those are not the `counts`: with covariates or groups.
+    #[serde(default)]
+    pub mixing: Vec<f64>,
 }
 
 impl Statistics {
@@ -42,11 +45,17 @@ impl Statistics {
         self.doubt += factor * other.doubt;
         self.counts.iter_mut().zip(&other.counts).for_each(|(a, b)| *a += factor * b);
         self.sums.iter_mut().zip(&other.sums).for_each(|(a, b)| *a += factor * b);
+        self.mixing.iter_mut().zip(&other.mixing).for_each(|(a, b)| *a += factor * b);
     }
 
     pub(crate) fn scaled(mut self, factor: f64) -> Self {
         let totals = [&mut self.log_likelihood, &mut self.doubt];
-        self.counts.iter_mut().chain(&mut self.sums).chain(totals).for_each(|value| *value *= factor);
+        self.counts
+            .iter_mut()
+            .chain(&mut self.sums)
+            .chain(&mut self.mixing)
+            .chain(totals)
+            .for_each(|value| *value *= factor);
         self
     }
 }

@@ -1,8 +1,12 @@
 //! The mixing weights: a part of the model whose sums are the counts, with an M-step of its own.
 
-use crate::mixture::check_volume;
-use crate::source::refuse_noise_with_missing;
-use crate::{Em, Family, Fixed, Mixture, MixtureComponent, Noise, Result, Start, Summary, Volume};
+use crate::linear::Design;
+use crate::mixture::{Weighting, check_volume};
+use crate::source::{refuse_noise_with_missing, refuse_relative_weights};
+use crate::{
+    Dataset, Degenerate, Em, Error, Family, Fixed, Logit, Mixture, MixtureComponent, Noise, Result, Start,
+    Statistics, Summary, Volume,
+};
 
 /// The share of the rows that noise or a point mass starts with.
 const FIRST_WEIGHT: f64 = 0.05;
@@ -17,11 +21,15 @@ pub(crate) struct Mixing {
     volume: Option<f64>,
     is_volume_estimated: bool,
     has_zeros: bool,
+    /// The columns of a row that follow those of the components, and what they are for.
+    n_columns: usize,
+    design: Option<Design>,
+    has_groups: bool,
 }
 
 impl Mixing {
     /// The weights that the settings ask for. The family is prepared.
-    pub fn new<Fam: Family>(em: &Em<Fam>, summary: &Summary) -> Result<Self> {
+    pub fn new<Fam: Family>(em: &Em<Fam>, summary: &Summary, sample: &Dataset) -> Result<Self> {
         let volume = match (em.noise, &em.start) {
             (Some(Volume::Given(volume)), _) => Some(volume),
             (Some(Volume::OfData), _) => Some(em.family.volume(&summary.columns)),
@@ -36,12 +44,46 @@ impl Mixing {
         let has_zeros =
             em.is_zero_inflated || matches!(&em.start, Start::Model(model) if model.zero_weight.is_some());
         let prior_rows = em.concentration - 1.0;
-        Ok(Self { fixed: em.fixed.clone(), prior_rows, volume, is_volume_estimated, has_zeros })
+        let (n_columns, design, has_groups) =
+            (em.n_weight_columns(), covariates(em, summary, sample)?, em.is_grouped());
+        if has_groups {
+            refuse_relative_weights(summary)?;
+        }
+        let fixed = em.fixed.clone();
+        let own =
+            Self { fixed, prior_rows, volume, is_volume_estimated, has_zeros, n_columns, design, has_groups };
+        let conflict = match own.design {
+            Some(_) if prior_rows > 0.0 || own.is_constrained() => {
+                "weights with covariates take no prior, and cannot be fixed"
+            }
+            None if em.is_two_step => "two steps need covariates",
+            _ => return Ok(own),
+        };
+        Err(Error::unsupported(conflict, "change or leave out one of them"))
+    }
+
+    /// The same without covariates, for the first of two steps.
+    pub fn without_covariates(&self) -> Self {
+        Self { design: None, ..self.clone() }
+    }
+
+    pub fn has_groups(&self) -> bool {
+        self.has_groups
+    }
+
+    /// Whether rows have covariates or a group.
+    pub fn has_columns(&self) -> bool {
+        self.n_columns > 0
+    }
+
+    /// Constant weights for its rows.
+    pub fn plain(&self) -> Weighting {
+        Weighting::ignoring(self.n_columns)
     }
 
     /// The same prior, with every weight free and no further term.
     pub fn unconstrained(&self) -> Self {
-        Self { prior_rows: self.prior_rows, ..Self::default() }
+        Self { prior_rows: self.prior_rows, n_columns: self.n_columns, ..Self::default() }
     }
 
     /// Whether any weight is fixed.
@@ -53,8 +95,14 @@ impl Mixing {
         !self.fixed.holds(Fixed::WEIGHT, term)
     }
 
-    /// A start with the further term that is asked for.
+    /// A start with the covariates, groups or further term that is asked for.
     pub fn adopt<C: MixtureComponent>(&self, mut start: Mixture<C>) -> Result<Mixture<C>> {
+        let logit = self.design.as_ref().map(|design| match start.logit() {
+            Some(own) => Logit::new(design.clone(), own.coefficients().to_vec()),
+            None => Logit::constant(design, &start.weights),
+        });
+        start.weighting =
+            Weighting { logit: logit.transpose()?, has_groups: self.has_groups, ..self.plain() };
         if self.volume.is_none() && !self.has_zeros {
             return Ok(start);
         }
@@ -80,8 +128,25 @@ impl Mixing {
         }
     }
 
-    /// The M-step: πⱼ ∝ countⱼ + the prior's rows, among the terms whose weight is free.
-    pub fn maximize<C: MixtureComponent>(&self, mixture: &Mixture<C>, counts: &[f64]) -> Vec<f64> {
+    /// The M-step, which joins new `components` to new weights.
+    pub fn maximize<C: MixtureComponent>(
+        &self,
+        mixture: &Mixture<C>,
+        components: Vec<C>,
+        statistics: &Statistics,
+    ) -> Result<Mixture<C>, Degenerate> {
+        let logit = mixture.logit().map(|logit| logit.reestimate(&statistics.mixing)).transpose()?;
+        let (weighting, counts) = (Weighting { logit, ..mixture.weighting }, mixture.counts_in(statistics));
+        if !counts.iter().all(|&count| count >= 0.0) {
+            return Err(Degenerate("the statistics are impossible"));
+        }
+        let mut next = Mixture { weights: Vec::new(), components, weighting, n_parameters: None, ..*mixture };
+        next.set_term_weights(self.shares(mixture, counts));
+        Ok(next)
+    }
+
+    /// πⱼ ∝ countⱼ + the prior's rows, among the terms whose weight is free.
+    fn shares<C: MixtureComponent>(&self, mixture: &Mixture<C>, counts: &[f64]) -> Vec<f64> {
         let mut weights: Vec<f64> = mixture.term_weights().collect();
         let terms = 0..counts.len();
         let taken: f64 = terms.clone().filter(|&j| !self.is_free(j)).map(|j| weights[j]).sum();
@@ -103,6 +168,27 @@ impl Mixing {
 
     pub fn n_parameters(&self, terms: usize) -> usize {
         (0..terms).filter(|&j| self.is_free(j)).count().saturating_sub(1)
+            * self.design.as_ref().map_or(1, Design::n_terms)
             + usize::from(self.is_volume_estimated)
     }
+}
+
+/// The design of the covariates that the settings or their start have, if they have any.
+fn covariates<Fam: Family>(em: &Em<Fam>, summary: &Summary, sample: &Dataset) -> Result<Option<Design>> {
+    let columns = &summary.columns[..summary.columns.len() - usize::from(em.is_grouped())];
+    let design = match em.given_start().and_then(Mixture::logit) {
+        Some(logit) => logit.design().centred_on(columns),
+        None if em.covariates.is_empty() => return Ok(None),
+        None => Design::of(&em.covariates, columns)?,
+    };
+    if let Some(column) =
+        (columns.len() - design.columns().len()..columns.len()).find(|&at| columns[at].missing > 0)
+    {
+        let problem =
+            "has missing cells, and the weights depend on it; fill them in, or leave out those rows";
+        return Err(Error::Column { column, problem });
+    }
+    design
+        .check_rank(columns, (0..sample.n_rows()).map(|row| sample.row(row).take(columns.len()).collect()))?;
+    Ok(Some(design))
 }

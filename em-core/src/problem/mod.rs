@@ -29,13 +29,15 @@ pub struct Problem<Fam: Family> {
     broads: Vec<Fam::Component>,
     pub(crate) mixing: Mixing,
     pub(crate) notices: Vec<Notice>,
+    /// Whether the M-step leaves the components as they are, as in the second of two steps.
+    holds_components: bool,
 }
 
 impl<Fam: Family> Problem<Fam> {
     pub(crate) fn new(em: &Em<Fam>, summary: Arc<Summary>, subsample: Subsample) -> Result<Self> {
         let mut em = em.clone();
-        let given = if let Start::Model(model) = &em.start { Some(model) } else { None };
-        if given.is_none() && summary.distinct_rows() < em.k && summary.labelled < summary.rows {
+        let has_start = em.given_start().is_some();
+        if !has_start && summary.distinct_rows() < em.k && summary.labelled < summary.rows {
             return Err(Error::TooFewDistinctRows { distinct: summary.distinct_rows(), k: em.k });
         }
         if let Some(label) = summary.last_label.filter(|&label| label >= em.k) {
@@ -44,12 +46,12 @@ impl<Fam: Family> Problem<Fam> {
                 format!("the labels need {} components, not {}", label + 1, em.k),
             ));
         }
-        let overview =
-            Overview { summary: &summary, fixed: &em.fixed, sample: &subsample.rows, first_column: 0 };
+        let own = of_components(&em, &summary)?;
+        let overview = Overview { summary: &own, fixed: &em.fixed, sample: &subsample.rows, first_column: 0 };
         let notices = em.family.prepare(&overview, em.k)?;
-        let mixing = Mixing::new(&em, &summary)?;
-        let mut broads = broads(&em, &summary)?;
-        if given.is_some() {
+        let mixing = Mixing::new(&em, &summary, &subsample.rows)?;
+        let mut broads = broads(&em, &own)?;
+        if has_start {
             broads = broads.iter().map(|own| em.family.adopt(own)).collect::<Result<_>>()?;
         }
         let fixable = || {
@@ -63,7 +65,7 @@ impl<Fam: Family> Problem<Fam> {
                 format!("{name:?} is not one of {}", fixable().join(", ")),
             ));
         }
-        Ok(Self { em, summary, subsample, broads, mixing, notices })
+        Ok(Self { em, summary, subsample, broads, mixing, notices, holds_components: false })
     }
 
     /// The problem for a few components of the kind at `place`, on their own rows: plain EM, with no further
@@ -72,6 +74,16 @@ impl<Fam: Family> Problem<Fam> {
         let em = Em { fixed: Fixed::default(), accelerate: false, ..self.em.clone() };
         let broads = vec![self.broads[place.min(self.broads.len() - 1)].clone()];
         Self { em, mixing: self.mixing.unconstrained(), broads, ..self.clone() }
+    }
+
+    /// The problems of a fit in two steps: of the components with constant weights, and then of the weights alone.
+    pub(crate) fn two_steps(&self) -> Option<[Self; 2]> {
+        self.em.is_two_step.then(|| {
+            [
+                Self { mixing: self.mixing.without_covariates(), ..self.clone() },
+                Self { holds_components: true, ..self.clone() },
+            ]
+        })
     }
 
     /// The broad component of the last place, by whose size the work is planned.
@@ -92,6 +104,8 @@ impl<Fam: Family> Problem<Fam> {
     ) -> Result<Mixture<Fam::Component>> {
         same_length("counts", statistics.counts.len(), "terms", mixture.n_terms())?;
         same_length("sums", statistics.sums.len(), "statistics", mixture.k() * width(&mixture.components))?;
+        let mixing = mixture.weighting.n_sums(mixture.k());
+        same_length("sums of the weights", statistics.mixing.len(), "that they need", mixing)?;
         let next = self.m_step(mixture, &statistics.clone().scaled(self.summary.unit().recip()))?;
         let n_parameters = self.n_parameters(&next);
         Ok(next.with_n_parameters(n_parameters))
@@ -115,10 +129,11 @@ impl<Fam: Family> Problem<Fam> {
             sums: &statistics.sums[j * width..][..Fam::Component::n_statistics(component)],
         };
         let tallies: Vec<_> = mixture.components.iter().enumerate().map(tally).collect();
-        let components = self.em.family.maximize(&tallies, &self.em.fixed)?;
-        let mut next = Mixture { weights: Vec::new(), components, n_parameters: None, ..*mixture };
-        next.set_term_weights(self.mixing.maximize(mixture, &statistics.counts));
-        Ok(next)
+        let components = match self.holds_components {
+            true => mixture.components.clone(),
+            false => self.em.family.maximize(&tallies, &self.em.fixed)?,
+        };
+        Ok(self.mixing.maximize(mixture, components, statistics)?)
     }
 
     /// What EM climbs: the log-likelihood plus the log of any prior.
@@ -143,13 +158,8 @@ impl<Fam: Family> Problem<Fam> {
 
     /// `k` broad components with equal weights.
     pub(crate) fn blank(&self, k: usize) -> Mixture<Fam::Component> {
-        Mixture {
-            weights: vec![1.0 / k as f64; k],
-            components: first_places(&self.broads, k).collect(),
-            noise: None,
-            zero_weight: None,
-            n_parameters: None,
-        }
+        let mixture = Mixture::unchecked(vec![1.0 / k as f64; k], first_places(&self.broads, k).collect());
+        Mixture { weighting: self.mixing.plain(), ..mixture }
     }
 
     /// The estimate from given responsibilities. One more step lets the sums re-centre.
@@ -204,6 +214,17 @@ impl<Fam: Family> fmt::Debug for Problem<Fam> {
     }
 }
 
+/// The description of the columns that the components read.
+fn of_components<Fam: Family>(em: &Em<Fam>, summary: &Summary) -> Result<Summary> {
+    match summary.columns.len().checked_sub(em.n_weight_columns()) {
+        Some(d @ 1..) => Ok(summary.select(0..d)),
+        _ => Err(Error::unsupported(
+            "no column is left to model",
+            "put those before the covariates or the group",
+        )),
+    }
+}
+
 /// A rough component for each of the first places, of which the last serves all further ones.
 fn broads<Fam: Family>(em: &Em<Fam>, summary: &Summary) -> Result<Vec<Fam::Component>> {
     match &em.start {
@@ -223,6 +244,7 @@ pub(crate) fn weigh_alone<C: MixtureComponent, F: Real>(
 ) -> Statistics {
     let (mut kernel, mut log_likelihood, mut count) = (C::kernel(&[component]), 0.0, 0.0);
     for ((index, block), shares) in data.blocks().enumerate().zip(shares.chunks_mut(BLOCK_ROWS)) {
+        let block = block.select(0..component.n_columns());
         simd::with_scratch(block.n_rows(), |column| {
             kernel.log_densities(&block, column);
             log_likelihood += weigh(index, &mut column[..shares.len()], shares);
@@ -233,5 +255,5 @@ pub(crate) fn weigh_alone<C: MixtureComponent, F: Real>(
             count += own;
         });
     }
-    Statistics { log_likelihood, doubt: 0.0, counts: vec![count], sums: kernel.finish() }
+    Statistics { log_likelihood, counts: vec![count], sums: kernel.finish(), ..Statistics::default() }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::component::one_of_each_kind;
+use crate::mixture::Weighting;
 use crate::{
     Cutoff, Dataset, Draw, Em, Error, Family, Mixture, MixtureComponent, Result, Source, Start, Summary,
 };
@@ -28,7 +29,7 @@ pub(crate) struct Subsample {
     pub rows: Dataset,
     /// Each observation's chance to be among them; infinite if they are all the rows.
     pub rate: f64,
-    /// Whether they are the distinct rows, which give every pass exactly.
+    /// Whether they give every pass exactly, and stand in for the source: the distinct rows, or all of some groups.
     pub is_collapsed: bool,
 }
 
@@ -63,27 +64,39 @@ pub(crate) fn summarize_and_sample<Fam: Family>(
     if let Some(column) = summary.columns.iter().position(|column| column.weight == 0.0) {
         return Err(Error::EmptyColumn { column });
     }
-    let broads = super::broads(em, &summary)?;
+    let broads = super::broads(em, &super::of_components(em, &summary)?)?;
     let (component, k) =
         (&broads[broads.len() - 1], if matches!(em.start, Start::Model(_)) { 1 } else { em.k });
+    let (model, width) = (component.n_columns() + em.n_weight_columns(), summary.columns.len());
+    if model != width {
+        return Err(Error::Shape { model, data: width });
+    }
     one_of_each_kind(&broads).into_iter().try_for_each(|kind| data.check(kind, em.k))?;
     if broads.len() > 1 {
         // A row that no kind allows is refused here, where it has its own number.
+        let all = Mixture::new(vec![1.0 / broads.len() as f64; broads.len()], broads.clone())?;
         data.pass(
-            &Mixture::new(vec![1.0 / broads.len() as f64; broads.len()], broads.clone())?,
+            &Mixture { weighting: Weighting::ignoring(em.n_weight_columns()), ..all },
             Cutoff::Rounding,
         )?;
     }
-    for column in component.given_columns() {
+    for column in component.given_columns().into_iter().chain(component.n_columns()..width) {
         summary.columns[column].is_given = true;
+    }
+    if em.is_grouped() && summary.columns[width - 1].missing > 0 {
+        return Err(Error::Column {
+            column: width - 1,
+            problem: "has missing cells; give each row its group",
+        });
     }
     let unit = summary.unit();
 
     let draw = |rate, seed| Draw { rate, seed, surprising: None }.take_from(data, unit);
     let most =
         (summary.rows / LEAST_REPEATS).min(MOST_DISTINCT[0]).min(MOST_DISTINCT[1] / summary.columns.len());
-    let distinct = if summary.rows >= LEAST_COLLAPSED { data.distinct(most)? } else { None };
-    let is_collapsed = distinct.is_some();
+    let distinct =
+        if summary.rows >= LEAST_COLLAPSED && !em.is_grouped() { data.distinct(most)? } else { None };
+    let is_collapsed = distinct.is_some() || em.is_grouped();
     let rate =
         if is_collapsed { f64::INFINITY } else { Subsample::rate_for(&summary, component, k, em.effort) };
     let rows = distinct.map_or_else(|| draw(rate, em.seed), |distinct| distinct.pack(unit))?;

@@ -254,6 +254,11 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         Ok(vec![self.finish(self.driver.begin(mixture)?, 1, true)?])
     }
 
+    /// Stage 4 alone from a mixture.
+    pub fn climb_from(mut self, mixture: Mixture<Fam::Component>) -> Result<Vec<Ranked<Fam::Component>>> {
+        Ok(vec![self.finish(self.driver.begin(mixture)?, 1, false)?])
+    }
+
     /// Stages 3 and 4 for one run on all rows, whose start the search met so many `times`. Only the first
     /// is revisited: moves would lead another to where that one went bad.
     fn finish(

@@ -12,7 +12,7 @@ use crate::component::one_of_each_kind;
 use crate::driver::{Driver, Goal, Ranked};
 use crate::erased::{best, in_parallel};
 use crate::random::{stream, subseed};
-use crate::{Family, Flaw, Mixture, MixtureComponent, Problem};
+use crate::{Family, Flaw, Logit, Mixture, MixtureComponent, Problem};
 
 /// Other components, one fewer or one more, for the rows of those at some places.
 #[derive(Clone)]
@@ -148,6 +148,9 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
         if self.has_held_weights {
             mixture.weights.clone_from(&self.mixture.weights);
         }
+        // The covariates are fitted afresh, which takes a few steps of the race.
+        mixture.weighting.logit =
+            self.mixture.logit().and_then(|own| Logit::constant(own.design(), &mixture.weights).ok());
         Move { mixture, promise: promise(patches), places }
     }
 
@@ -215,6 +218,8 @@ impl<'a, Fam: Family> Pricer<'a, Fam> {
     fn part(&self, places: &[usize]) -> Option<Mixture<Fam::Component>> {
         let total: f64 = places.iter().map(|&j| self.mixture.weights[j]).sum();
         let weights = places.iter().map(|&j| self.mixture.weights[j] / total).collect();
-        Mixture::new(weights, places.iter().map(|&j| self.mixture.components[j].clone()).collect()).ok()
+        let part =
+            Mixture::new(weights, places.iter().map(|&j| self.mixture.components[j].clone()).collect());
+        Some(Mixture { weighting: self.local.mixing.plain(), ..part.ok()? })
     }
 }

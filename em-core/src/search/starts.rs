@@ -61,8 +61,8 @@ impl Points {
     pub fn new<Fam: Family>(problem: &Problem<Fam>, data: Dataset, thinning: f64) -> Result<Self> {
         let narrow = |x: f64| if x.is_finite() { x.clamp(-FARTHEST, FARTHEST) as f32 } else { f32::NAN };
         let Problem { em, summary, .. } = problem;
-        let mut first = Vec::new();
-        em.family.coordinates(&summary.columns, &Vec::from_iter(data.row(0)), &mut first);
+        let (columns, mut first) = (&summary.columns[..problem.broad().n_columns()], Vec::new());
+        em.family.coordinates(columns, &Vec::from_iter(data.row(0).take(columns.len())), &mut first);
         let (width, step) =
             (first.len(), blocks_per_task(64 * data.n_columns()).min(data.n_blocks().div_ceil(2)));
         let mut cells = vec![0.0; data.n_rows() * width];
@@ -75,7 +75,7 @@ impl Points {
                     for (row, cells) in rows.chunks_exact(data.n_columns()).zip(cells.chunks_exact_mut(width))
                     {
                         coordinates.clear();
-                        em.family.coordinates(&summary.columns, row, &mut coordinates);
+                        em.family.coordinates(columns, &row[..columns.len()], &mut coordinates);
                         simd::map(cells, &coordinates, |_, x| narrow(x));
                     }
                 }
@@ -120,7 +120,9 @@ impl Points {
         groups: &[usize],
         k: usize,
     ) -> Result<Mixture<Fam::Component>> {
-        let (mut mixture, mut rows) = (problem.blank(k), self.obey_labels(groups, k));
+        let by_group = problem.mixing.has_groups().then(|| by_group(groups, &self.data)).transpose()?;
+        let (mut mixture, mut rows) =
+            (problem.blank(k), self.obey_labels(by_group.as_deref().unwrap_or(groups), k));
         if problem.has_kinds() {
             rows = without_impossible_labels(&rows, &mixture);
         }
@@ -166,6 +168,14 @@ impl Points {
             pair_off(k, votes.into_iter().map(|((group, label), cost)| (cost, group, label)).collect());
         self.data.with_labels(|row| self.data.label(row).or(Some(names[groups[row]])))
     }
+}
+
+/// A `partition` of the rows in which each group follows its last row.
+fn by_group(partition: &[usize], data: &Dataset) -> Result<Vec<usize>> {
+    let groups = data.groups()?;
+    let mut parts = vec![0; groups.count()];
+    groups.of_rows.iter().zip(partition).for_each(|(&group, &part)| parts[group] = part);
+    Ok(groups.of_rows.iter().map(|&group| parts[group]).collect())
 }
 
 /// Gives each of `components` so many more `rows`, which have the average statistics of its kind.

@@ -6,8 +6,8 @@ mod score;
 use std::ops::Range;
 
 pub use draw::{Draw, Drawn};
-pub(crate) use score::refuse_noise_with_missing;
 pub use score::{Bound, Criterion, Score};
+pub(crate) use score::{refuse_noise_with_missing, refuse_relative_weights};
 
 use crate::component::{check_rows, one_of_each_kind};
 use crate::data::parallel::reduce;
@@ -157,12 +157,14 @@ fn pass(
 }
 
 fn check<F: Real>(data: &Dataset<F>, component: &impl MixtureComponent, k: usize) -> Result<()> {
-    if component.n_columns() != data.n_columns() {
+    // Further columns may be those of the mixing weights, which a pass checks.
+    if component.n_columns() > data.n_columns() {
         return Err(Error::Shape { model: component.n_columns(), data: data.n_columns() });
     }
     let check_block = |index: usize| {
         let number = |row| data.row_number_in(index, row);
-        check_rows(component, &data.block(index)).map_err(|error| error.map_row(number))?;
+        check_rows(component, &data.block(index).select(0..component.n_columns()))
+            .map_err(|error| error.map_row(number))?;
         match data.labels_of(index).and_then(|_| data.rows_of(index).find(|&row| data.label(row) >= Some(k)))
         {
             Some(row) => {
@@ -187,6 +189,11 @@ impl<C: MixtureComponent> Mixture<C> {
     /// [`Problem::maximize`](crate::Problem::maximize) of any family.
     pub fn expect(&self, data: &dyn Source<C>) -> Result<Statistics> {
         self.check_source(data)?;
+        if self.has_groups() && data.in_memory().is_none() {
+            // A group may lie in several pieces.
+            return self
+                .expect(&Draw { rate: f64::INFINITY, seed: 0, surprising: None }.take_from(data, 1.0)?);
+        }
         Ok(self.expect_checked(data, false)?.0)
     }
 

@@ -32,11 +32,17 @@ pub struct Score {
     pub n_parameters: usize,
     /// −Σ weight × ln(the row's largest responsibility).
     pub doubt: f64,
+    /// The number of groups, if rows share their component. The doubt is then of groups.
+    #[serde(default)]
+    pub n_groups: Option<usize>,
 }
 
 impl Score {
-    pub(crate) fn new(statistics: &Statistics, n: f64, n_parameters: usize) -> Self {
-        Self { log_likelihood: statistics.log_likelihood, n, n_parameters, doubt: statistics.doubt }
+    pub(crate) fn new<C: MixtureComponent>(mixture: &Mixture<C>, statistics: &Statistics, n: f64) -> Self {
+        let &Statistics { log_likelihood, doubt, .. } = statistics;
+        let n_groups =
+            mixture.has_groups().then(|| mixture.counts_in(statistics).iter().sum::<f64>().round() as usize);
+        Self { log_likelihood, n, n_parameters: mixture.n_parameters(), doubt, n_groups }
     }
 
     /// The Bayesian information criterion.
@@ -63,9 +69,9 @@ impl Score {
         }
     }
 
-    /// The geometric mean of each row's largest responsibility: 1 when no row is in doubt.
+    /// The geometric mean of each row's or group's largest responsibility: 1 when none is in doubt.
     pub fn certainty(&self) -> f64 {
-        (-self.doubt / self.n).exp()
+        (-self.doubt / self.n_groups.map_or(self.n, |groups| groups as f64)).exp()
     }
 }
 
@@ -90,11 +96,11 @@ impl<C: MixtureComponent> Mixture<C> {
     /// The log-likelihood of `rows` and the information criteria.
     pub fn score<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Score> {
         let data = Dataset::new(rows)?;
-        if self.noise.is_some() {
+        if self.noise.is_some() || self.has_groups() {
             return self.score_source(&data);
         }
         let statistics = self.expect(&data)?.scaled(data.unit().recip());
-        Ok(Score::new(&statistics, statistics.weight(), self.n_parameters()))
+        Ok(Score::new(self, &statistics, statistics.weight()))
     }
 
     /// [`score`](Self::score) for data that is packed already or lies elsewhere.
@@ -108,7 +114,10 @@ impl<C: MixtureComponent> Mixture<C> {
         if self.noise.is_some() {
             refuse_noise_with_missing(summary)?;
         }
-        Ok(Score::new(&statistics.scaled(summary.unit().recip()), summary.n(), self.n_parameters()))
+        if self.has_groups() {
+            refuse_relative_weights(summary)?;
+        }
+        Ok(Score::new(self, &statistics.scaled(summary.unit().recip()), summary.n()))
     }
 
     /// The [log-likelihood](Score::log_likelihood) of `rows`.
@@ -119,6 +128,9 @@ impl<C: MixtureComponent> Mixture<C> {
     /// The bound that this mixture's responsibilities put on the log-likelihood of `other`.
     pub fn bound<'a, F: Real>(&self, other: &Self, rows: impl Into<Rows<'a, F>>) -> Result<Bound> {
         let data = Dataset::new(rows)?;
+        if self.weighting.n_columns + other.weighting.n_columns > 0 {
+            return Err(Error::unsupported("the bound takes no covariates or groups", "leave them out"));
+        }
         same_length("terms", other.n_terms(), "terms of the first mixture", self.n_terms())?;
         self.check_source(&data)?;
         other.check_source(&data)?;
@@ -151,5 +163,15 @@ pub(crate) fn refuse_noise_with_missing(summary: &Summary) -> Result<()> {
             "a noise term does not handle missing cells",
             "leave out the noise or those rows",
         )),
+    }
+}
+
+/// Within a group, a weight is the number of a row's repeats.
+pub(crate) fn refuse_relative_weights(summary: &Summary) -> Result<()> {
+    let what = "groups do not combine with relative weights";
+    if summary.is_relative {
+        Err(Error::unsupported(what, "give whole repeats, or no weights"))
+    } else {
+        Ok(())
     }
 }

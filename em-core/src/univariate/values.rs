@@ -23,8 +23,8 @@ pub struct Values {
 
 impl Values {
     /// So many zeros, up to [`BLOCK_ROWS`].
-    pub(super) fn zeros(len: usize) -> Self {
-        Self { cells: [0.0; BLOCK_ROWS], len }
+    pub fn zeros(len: usize) -> Self {
+        Self { cells: [0.0; BLOCK_ROWS], len: len.min(BLOCK_ROWS) }
     }
 
     /// `f` of each. It runs on vectors if it is plain arithmetic.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the bottom, as `docs/design.md` has them.
-const LAYERS: [&str; 24] = [
+const LAYERS: [&str; 25] = [
     "erased",
     "error",
     "random",
@@ -17,6 +17,7 @@ const LAYERS: [&str; 24] = [
     "levels",
     "component",
     "kernel",
+    "linear",
     "family",
     "product",
     "kinds",

@@ -47,7 +47,18 @@ macro_rules! moments {
             fn mean_of(column: usize) -> f64;
             fn variance_of(column: usize) -> f64;
             fn cdf_of(column: usize, x: f64) -> f64;
+            fn mean_given(column: usize, row: &[f64]) -> f64;
             fn covariance_of(first: usize, second: usize) -> f64;
+        }
+    };
+}
+
+macro_rules! draws {
+    ($($place:tt)*) => {
+        pass_on! {
+            $($place)*;
+            fn sample(random: &mut Random, row: &mut [f64]) -> Result<()>;
+            fn sample_given(random: &mut Random, row: &mut [f64]) -> Result<()>;
         }
     };
 }
@@ -56,12 +67,12 @@ macro_rules! moments {
 pub(super) trait Erased: Any + Debug + Send + Sync {
     plain_methods!(declare);
     moments!(declare);
+    draws!(declare);
     fn narrow(&self) -> &dyn OnRows<f32>;
     fn wide(&self) -> &dyn OnRows<f64>;
     fn reestimate(&self, count: f64, sums: &[f64]) -> Result<AnyComponent, Degenerate>;
     fn is_same_kind(&self, other: &AnyComponent) -> bool;
     fn is_like(&self, other: &AnyComponent) -> bool;
-    fn sample(&self, random: &mut Random, row: &mut [f64]) -> Result<()>;
     fn marginal(&self, columns: &[usize]) -> Result<AnyComponent>;
     fn conditional(&self, row: &[f64]) -> Result<AnyComponent>;
     fn impute(&self, components: &[(f64, &AnyComponent)], row: &mut [f64]);
@@ -72,6 +83,7 @@ pub(super) trait Erased: Any + Debug + Send + Sync {
 impl<C: Component> Erased for C {
     plain_methods!(to MixtureComponent);
     moments!(to Distribution);
+    draws!(to Sample);
 
     fn narrow(&self) -> &dyn OnRows<f32> {
         self
@@ -91,10 +103,6 @@ impl<C: Component> Erased for C {
 
     fn is_like(&self, other: &AnyComponent) -> bool {
         other.get().is_some_and(|other| MixtureComponent::is_like(self, other))
-    }
-
-    fn sample(&self, random: &mut Random, row: &mut [f64]) -> Result<()> {
-        Sample::sample(self, random, row)
     }
 
     fn marginal(&self, columns: &[usize]) -> Result<AnyComponent> {
@@ -185,10 +193,9 @@ impl MixtureComponent for AnyComponent {
     }
 }
 
+#[deny(clippy::missing_trait_methods, reason = "a wrapper must pass on every method")]
 impl Sample for AnyComponent {
-    fn sample(&self, random: &mut Random, row: &mut [f64]) -> Result<()> {
-        self.erased().sample(random, row)
-    }
+    draws!(erased);
 }
 
 #[deny(clippy::missing_trait_methods, reason = "a wrapper must pass on every method")]

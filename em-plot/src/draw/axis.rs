@@ -79,6 +79,12 @@ impl Axis {
         Self { label: String::new(), low, high: -0.5, ticks: Ticks::Named(names), bare: false }
     }
 
+    /// An axis with a label, and a name at 0, 1, 2 and so on from left to right.
+    pub fn levels(label: impl Into<String>, names: Vec<String>) -> Self {
+        let named = Self::named(names);
+        Self { label: label.into(), low: named.high, high: named.low, ..named }
+    }
+
     /// With ticks at whole numbers only.
     pub fn whole(self) -> Self {
         Self { ticks: Ticks::Whole, ..self }

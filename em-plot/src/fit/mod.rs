@@ -7,6 +7,7 @@ mod profile;
 mod scatter;
 mod subject;
 mod survival;
+mod trend;
 mod view;
 
 use em_core::{Dataset, Error, Mixture, MixtureComponent, Result, Rows, Selection};
@@ -32,6 +33,8 @@ const STRIP: usize = 4;
 /// | more | the plane in which the components differ most, and a profile of the means |
 /// | times, shares, angles and other numbers | a histogram of each; for censored times, survival curves |
 /// | other counts, bits and levels | profiles of the rates and probabilities |
+/// | a response | the rows along each predictor, with the line of each component |
+/// | covariates | each component's share along each |
 #[derive(Clone, Copy)]
 pub struct FitPlot<'a> {
     model: &'a Model,
@@ -100,9 +103,12 @@ impl<'a> FitPlot<'a> {
 
     fn title(&self) -> String {
         let (spec, k) = (&self.model.spec, self.model.mixture.k());
-        let covariance =
-            if spec.has_covariance() { format!(", {} covariance", spec.structure) } else { String::new() };
-        format!("{k} component{} ({}{covariance})", if k == 1 { "" } else { "s" }, spec.name())
+        let form = match spec.has_covariance() {
+            _ if spec.given.is_regression() => " regression".into(),
+            true => format!(", {} covariance", spec.structure),
+            false => String::new(),
+        };
+        format!("{k} component{} ({}{form})", if k == 1 { "" } else { "s" }, spec.name())
     }
 
     /// EM moves most at first, so the panels lie closer together there.

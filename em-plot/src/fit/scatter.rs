@@ -1,5 +1,7 @@
 //! Rows as dots, tinted by responsibility.
 
+use std::collections::HashSet;
+
 use em_core::{Result, Rows};
 use em_families::Kind;
 
@@ -31,9 +33,13 @@ impl<'a> Cloud<'a> {
     pub fn new(subject: &'a Subject<'a>, most: usize) -> Result<Self> {
         let (data, mixture, picked) = (&subject.sample.data, subject.mixture, &subject.sample.picked);
         let picked = &picked[..most.min(picked.len())];
-        let cells: Vec<f64> = picked.iter().flat_map(|&row| data.row(row)).collect();
+        // All rows of a group decide its component.
+        let is_picked: HashSet<&usize> = picked.iter().collect();
+        let others = (0..data.n_rows()).filter(|row| mixture.has_groups() && !is_picked.contains(row));
+        let scored: Vec<usize> = picked.iter().copied().chain(others).collect();
+        let cells: Vec<f64> = scored.iter().flat_map(|&row| data.row(row)).collect();
         let rows = Rows::row_major(&cells, data.n_columns());
-        let renumber = |error: em_core::Error| error.map_row(|at| data.row_number(picked[at]));
+        let renumber = |error: em_core::Error| error.map_row(|at| data.row_number(scored[at]));
         let (posterior, filled) = (mixture.predict_all(rows).map_err(renumber)?, mixture.impute(rows)?);
 
         let (lightest, heaviest) = span(picked.iter().map(|&row| data.weight(row)));
@@ -53,6 +59,13 @@ impl<'a> Cloud<'a> {
         };
         let dots = picked.iter().zip(filled.chunks(data.n_columns())).enumerate().map(dot).collect();
         Ok(Self { subject, dots, is_sized })
+    }
+
+    /// The cells and the style of each dot that has a value in `column`.
+    pub fn answered(&self, column: usize) -> impl Iterator<Item = (&[f64], Style)> {
+        let dots =
+            self.dots.iter().filter(move |dot| !self.subject.sample.data.cell(dot.row, column).is_nan());
+        dots.map(|dot| (&dot.cells[..], dot.style.sized(dot.radius)))
     }
 
     fn is_filled_in(&self, dot: &Dot, plane: &Plane) -> bool {
@@ -89,7 +102,7 @@ impl<'a> Cloud<'a> {
         let shares =
             self.dots.iter().map(|dot| place(dot).1).chain(subject.drawn.iter().map(|&j| subject.mean(j, 0)));
         let x = Axis::around(&names[1], [0.0, most]).whole();
-        let mut panel = Panel::new(x, Axis::around(names.join(" / "), shares));
+        let mut panel = Panel::new(x, Axis::around(names[..2].join(" / "), shares));
         self.dots.iter().for_each(|dot| panel.dot(place(dot), dot.style.sized(dot.radius)));
         for &j in &subject.drawn {
             panel.line([0.0, most].map(|trials| (trials, subject.mean(j, 0))), Style::series(j));

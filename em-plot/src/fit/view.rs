@@ -9,6 +9,7 @@ use super::profile::Profile;
 use super::scatter::{Cloud, MOST_DOTS};
 use super::subject::{MOST_DRAWN, Subject};
 use super::survival;
+use super::trend::{self, Trend};
 use crate::draw::shorten;
 use crate::{Figure, Panel, Style};
 
@@ -18,6 +19,8 @@ const MOST_PAIRED: usize = 5;
 /// The most columns that get a panel each, and the panels in a row.
 const MOST_PANELS: usize = 9;
 const ABREAST: usize = 3;
+/// The height of such a panel.
+const SMALL: f64 = 180.0;
 
 /// A way to look at a mixture in one panel. It is chosen for the fit, and can show any iteration.
 pub(super) enum View {
@@ -28,11 +31,16 @@ pub(super) enum View {
     /// The share of successes against the number of trials.
     Funnel,
     Profile,
+    /// Regressions, along some of their predictors.
+    Lines(Vec<Trend>),
 }
 
 impl View {
     pub fn main(subject: &Subject) -> Self {
         match subject.measured[..] {
+            _ if subject.model.spec.given.is_regression() => {
+                Self::Lines(Trend::of_predictors(subject, MOST_PANELS))
+            }
             [column] => Self::Histogram(Histogram::new(subject, column)),
             [x, y] => Self::Plane(Plane::of_columns(subject, x, y)),
             [_, ..] => Self::Plane(Plane::of_greatest_difference(subject)),
@@ -56,6 +64,7 @@ impl View {
             Self::Survival(column, events) => survival::panel(subject, *column, *events),
             Self::Plane(plane) => Ok(Cloud::new(subject, dots)?.panel(plane)),
             Self::Funnel => Ok(Cloud::new(subject, dots)?.funnel()),
+            Self::Lines(trends) => Ok(trends[0].lines(subject, &Cloud::new(subject, dots)?)),
             Self::Profile => Ok(Profile::discrete(subject)[0].panel(subject, 8)),
         }
     }
@@ -91,17 +100,33 @@ pub(super) fn all(figure: Figure, subject: &Subject) -> Result<Figure> {
             let cloud = Cloud::new(subject, MOST_DOTS)?;
             figure.row(300.0, [cloud.funnel()]).note(cloud.note(&[]))
         }
+        View::Lines(trends) => {
+            let cloud = Cloud::new(subject, MOST_DOTS / trends.len().min(ABREAST))?;
+            abreast(figure, trends.iter().map(|trend| trend.lines(subject, &cloud)).collect(), 340.0)
+                .note(cloud.note(&[]))
+        }
         View::Profile => figure,
     };
-    for columns in quantities[..quantities.len().min(MOST_PANELS)].chunks(ABREAST) {
-        let panels = columns.iter().map(|&column| View::of_quantity(subject, column).panel(subject, 0));
-        figure = figure.row(180.0, panels.collect::<Result<Vec<_>>>()?);
-    }
+    let panels = quantities
+        .iter()
+        .take(MOST_PANELS)
+        .map(|&column| View::of_quantity(subject, column).panel(subject, 0));
+    figure = abreast(figure, panels.collect::<Result<_>>()?, SMALL);
     let means = (measured > MOST_PAIRED).then(|| Profile::means(subject));
     let has_others = subject.model.columns.len() > 1 || matches!(view, View::Profile);
     let discrete = if has_others { Profile::discrete(subject) } else { Vec::new() };
     figure = means.iter().chain(&discrete).fold(figure, |figure, profile| profile.add(figure, subject));
+    if let Some(logit) = subject.mixture.logit() {
+        let trends = Trend::of_covariates(subject, logit, MOST_PANELS);
+        figure = abreast(figure, trends.iter().map(|trend| trend.shares(subject, logit)).collect(), SMALL);
+    }
     Ok(omissions(subject).into_iter().fold(figure, Figure::note))
+}
+
+/// Adds rows of small panels, or one panel of the height `alone`.
+fn abreast(figure: Figure, panels: Vec<Panel>, alone: f64) -> Figure {
+    let height = if panels.len() == 1 { alone } else { SMALL };
+    panels.chunks(ABREAST).fold(figure, |figure, row| figure.row(height, row.to_vec()))
 }
 
 /// A panel for each speck that is more than one point, if there are only a few.
@@ -133,14 +158,18 @@ fn pairs(figure: Figure, subject: &Subject) -> Result<Figure> {
 }
 
 fn omissions(subject: &Subject) -> Vec<String> {
+    let given = &subject.model.spec.given;
     let names = subject.constant.iter().take(4).map(|&column| shorten(subject.row[column].0, 11, 120.0));
     let more = subject.constant.get(4).map(|_| format!("and {} more", subject.constant.len() - 4));
     let names = names.chain(more).collect::<Vec<_>>().join(", ");
     let constant = (!subject.constant.is_empty()).then(|| format!("Constant, and not drawn: {names}."));
     let crowded = subject.mixture.k() > MOST_DRAWN;
     let lighter = crowded.then(|| format!("Only the {MOST_DRAWN} heaviest components have lines."));
-    let more = (subject.quantities().len() > MOST_PANELS)
-        .then(|| format!("Only {MOST_PANELS} columns have a panel."));
+    let more = ([subject.quantities().len(), given.predictors.len(), given.covariates.len()]
+        .iter()
+        .any(|&count| count > MOST_PANELS))
+    .then(|| format!("Only {MOST_PANELS} columns have a panel."));
     let censored = (!subject.model.spec.events.is_empty()).then(|| survival::NOTE.into());
-    [censored, constant, lighter, more].into_iter().flatten().collect()
+    let trends = (given.predictors.len().max(given.covariates.len()) > 1).then(|| trend::NOTE.into());
+    [censored, trends, constant, lighter, more].into_iter().flatten().collect()
 }

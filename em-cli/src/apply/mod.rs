@@ -1,16 +1,19 @@
-//! The commands that apply a saved model. All of them stream.
+//! The commands that apply a saved model. They stream, unless rows come in groups.
+
+mod stretch;
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use em_core::{BLOCK_ROWS, Dataset, Rows, Statistics, Summary};
+use em_core::{Dataset, Statistics, Summary};
 use em_families::{Cells, Column, Kind, Model, Schema, Trials};
-use em_table::{Dialect, Row, Writer, is_missing};
+use em_table::{Dialect, Reader, Row, Writer, is_missing};
 
-use crate::args::{self, Saved, refused};
-use crate::data::{Chunk, Input, expand, find, read};
+use crate::args::{self, Saved};
+use crate::data::{Input, expand, find};
 use crate::{model_file, output, report};
+use stretch::Stretch;
 
 /// About how many numbers are computed before they are written.
 const OUTPUT_CELLS: usize = 1 << 20;
@@ -23,57 +26,72 @@ impl Saved {
     }
 }
 
-/// The result of a library call on a chunk's rows from `first` on, with any error placed in the file.
-fn placed<T>(result: em_core::Result<T>, schema: &Schema, chunk: &Chunk, first: usize) -> Result<T> {
-    result.map_err(|error| refused(&schema.explain(&error), |row| chunk.place(first + row)))
-}
-
-/// A chunk's rows in parts, each with its first row, so that a large k takes no more memory.
-fn parts<'a>(chunk: &'a Chunk, k: usize) -> impl Iterator<Item = (usize, Rows<'a, f64>)> {
-    let (step, width) = ((OUTPUT_CELLS / k).max(BLOCK_ROWS), chunk.cells.width);
-    (0..)
-        .step_by(step)
-        .zip(chunk.cells.values.chunks(step * width).map(move |part| Rows::row_major(part, width)))
+/// The columns of the model's conditions, if a file has those and none that are modelled.
+fn conditions_alone(model: &Model, reader: &Reader) -> Option<Schema> {
+    let (mut schema, places) = (Schema::of(model), model.conditions());
+    schema.columns = places.iter().map(|&at| schema.columns[at].clone()).collect();
+    let is_absent = |name: &String| reader.find(name).is_err();
+    (!places.is_empty() && model.columns.iter().all(is_absent)).then_some(schema)
 }
 
 pub fn predict(args: &args::Predict) -> Result<()> {
     let inputs = Input::all(&args.data, &args.reading.options())?;
     let model = args.saved.load(&inputs, args.output.as_ref())?;
-    let (mut schema, k) = (Schema::of(&model), model.mixture.k());
-    let probabilities =
-        (0..k).map(|j| format!("p_{j}")).chain(model.mixture.extra_term().map(|name| format!("p_{name}")));
-    let results = ["component".into()].into_iter().chain(probabilities).chain(["log_density".into()]);
-    let mut results = Some(results.chain(model.labels.as_ref().map(|_| "label".into())));
+    let (named, first, is_regression) =
+        (Schema::of(&model), inputs[0].open()?, model.spec.given.is_regression());
+    let conditions = conditions_alone(&model, &first);
+    let (is_unanswered, mut schema) = (conditions.is_some(), conditions.unwrap_or_else(|| named.clone()));
 
-    let write = |out: &mut dyn Write| {
-        let mut writer = Writer::new(out, Dialect::default());
-        for input in &inputs {
-            let reader = input.open()?;
-            let kept = expand(&args.keep, input, &reader)?;
-            let names: Vec<String> =
-                kept.iter().map(|&column| reader.columns()[column].name.clone()).collect();
-            read(&mut schema, input, reader, Some(kept), |schema, chunk| {
-                parts(&chunk, k).try_for_each(|(first, rows)| {
-                    let found = placed(model.mixture.predict_all(rows), schema, &chunk, first)?;
-                    if let Some(results) = results.take() {
-                        writer.header(names.iter().cloned().chain(results))?;
-                    }
-                    Ok(writer.rows(rows.n_rows(), |i, row| {
-                        (0..names.len()).for_each(|column| row.text(chunk.batch.text(first + i, column)));
-                        let component = found.components[i];
-                        write_term(row, &model, component);
-                        found.probabilities.row(i).iter().for_each(|&p| row.float(p));
-                        row.float(found.log_densities[i]);
-                        if let Some(labels) = &model.labels {
-                            row.text(labels.get(component).map_or("", String::as_str));
-                        }
-                    })?)
-                })
-            })?;
-        }
-        Ok(())
+    let kept = expand(&args.keep, &inputs[0], &first)?;
+    let terms =
+        (0..model.mixture.k()).map(|j| j.to_string()).chain(model.mixture.extra_term().map(String::from));
+    let mut header: Vec<String> = kept.iter().map(|&column| first.columns()[column].name.clone()).collect();
+    header.extend(["component".into()].into_iter().chain(terms.map(|term| format!("p_{term}"))));
+    header.extend((!is_unanswered).then(|| "log_density".into()));
+    header.extend(
+        is_regression
+            .then(|| "expected".into())
+            .into_iter()
+            .chain(model.labels.as_ref().map(|_| "label".into())),
+    );
+
+    let (mut header, mut first) = (Some(header), Some(first));
+    let open = |input: &Input| {
+        let reader = first.take().map_or_else(|| input.open(), Ok)?;
+        expand(&args.keep, input, &reader).map(|kept| (reader, Some(kept)))
     };
-    output::write(args.output.as_deref(), write)?;
+    output::write(args.output.as_deref(), |out: &mut dyn Write| {
+        let mut writer = Writer::new(out, Dialect::default());
+        Stretch::each(&model, &mut schema, &inputs, open, |mut stretch| {
+            if is_unanswered {
+                stretch.cells.values = model.unanswered(&stretch.cells.values);
+                stretch.cells.width = named.columns.len();
+            }
+            stretch.parts(&model).try_for_each(|(first, rows)| {
+                let found = stretch.placed(model.mixture.predict_all(rows), &named, first)?;
+                let expected = is_regression.then(|| model.mixture.expected(rows, 0)).transpose();
+                let expected = stretch.placed(expected, &named, first)?;
+                header.take().map(|header| writer.header(header)).transpose()?;
+                Ok(writer.rows(rows.n_rows(), |i, row| {
+                    (0..kept.len()).for_each(|column| row.text(stretch.text(first + i, column)));
+                    let component = found.components[i];
+                    write_term(row, &model, component);
+                    found.probabilities.row(i).iter().for_each(|&p| row.float(p));
+                    if !is_unanswered {
+                        row.float(found.log_densities[i]);
+                    }
+                    expected.iter().for_each(|expected| row.float(expected[i]));
+                    if let Some(labels) = &model.labels {
+                        row.text(labels.get(component).map_or("", String::as_str));
+                    }
+                })?)
+            })
+        })
+    })?;
+    if is_unanswered {
+        let absent = em_families::text::list(model.columns.iter().cloned());
+        output::notice(&format!("the data lacks {absent}, so the memberships are the mixing weights"));
+    }
     schema.unseen().for_each(|notice| output::notice(&notice));
     Ok(())
 }
@@ -85,18 +103,22 @@ pub fn score(args: &args::Score) -> Result<()> {
     if let Some(name) = &args.weights {
         schema.add_weights(name, args.relative_weights);
     }
-    let (mut summary, mut statistics) = (Summary::default(), Statistics::default());
-    for input in &inputs {
-        read(&mut schema, input, input.open()?, None, |schema, chunk| {
-            let rows = placed(Dataset::new(chunk.cells.rows()), schema, &chunk, 0)?;
+    let (mut summary, mut statistics, named) = (Summary::default(), Statistics::default(), schema.clone());
+    Stretch::each(
+        &model,
+        &mut schema,
+        &inputs,
+        |input| Ok((input.open()?, None)),
+        |stretch| {
+            let rows = stretch.placed(Dataset::new(stretch.cells.rows()), &named, 0)?;
             if rows.n_rows() > 0 {
-                let part = placed(model.mixture.expect(&rows), schema, &chunk, 0)?;
+                let part = stretch.placed(model.mixture.expect(&rows), &named, 0)?;
                 statistics = std::mem::take(&mut statistics).merge(&part);
                 summary = std::mem::take(&mut summary).merge(Summary::of(&rows, 0));
             }
             Ok(())
-        })?;
-    }
+        },
+    )?;
     ensure!(summary.rows > 0, "there is nothing to score; give at least one row with a weight above 0");
     let total = model.mixture.score_parts(&summary, statistics).map_err(|error| anyhow!("{error}"))?;
     let notices: Vec<String> = schema.unseen().collect();
@@ -108,42 +130,41 @@ pub fn impute(args: &args::Impute) -> Result<()> {
     let options = args.reading.options();
     let inputs = Input::all(std::slice::from_ref(&args.data), &options)?;
     let model = args.saved.load(&inputs, args.output.as_ref())?;
-    let (mut schema, first) = (Schema::of(&model), inputs[0].open()?);
-    let (columns, dialect) = (first.columns().to_vec(), first.dialect());
+    let (named, first) = (Schema::of(&model), inputs[0].open()?);
+    let (mut schema, columns, dialect) = (named.clone(), first.columns().to_vec(), first.dialect());
     let mut header = first.has_header().then(|| columns.iter().map(|column| &column.heading));
     // For each column of the file, its place in a row.
     let mut places = vec![None; columns.len()];
     let positions = find(&schema, &inputs[0], &first)?.into_iter();
     positions.enumerate().for_each(|(place, position)| places[position] = Some(place));
 
+    let mut first = Some(first);
+    let open = |input: &Input| {
+        let reader = first.take().map_or_else(|| input.open(), Ok)?;
+        let is_alike = reader.columns().iter().map(|own| &own.name).eq(columns.iter().map(|own| &own.name));
+        ensure!(is_alike, "{input} has other columns than {}; impute it by itself", inputs[0]);
+        Ok((reader, Some((0..columns.len()).collect())))
+    };
     output::write(args.output.as_deref(), |out| {
-        let (mut writer, mut first) = (Writer::new(out, dialect), Some(first));
-        let mut write = |schema: &Schema, chunk: Chunk| {
-            parts(&chunk, model.mixture.k()).try_for_each(|(first, rows)| {
-                let filled = placed(model.mixture.impute(rows), schema, &chunk, first)?;
+        let mut writer = Writer::new(out, dialect);
+        Stretch::each(&model, &mut schema, &inputs, open, |stretch| {
+            stretch.parts(&model).try_for_each(|(first, rows)| {
+                let filled = stretch.placed(model.mixture.impute(rows), &named, first)?;
                 header.take().map(|header| writer.header(header)).transpose()?;
                 Ok(writer.rows(rows.n_rows(), |i, row| {
                     for (position, place) in places.iter().enumerate() {
-                        let text = chunk.batch.text(first + i, position);
+                        let text = stretch.text(first + i, position);
                         let missing = place.filter(|_| is_missing(text) || options.marks_missing(text));
-                        match missing.map(|column| (column, filled[i * chunk.cells.width + column])) {
+                        match missing.map(|column| (column, filled[i * stretch.cells.width + column])) {
                             Some((column, value)) if !value.is_nan() => {
-                                write_cell(row, &schema.columns[column], value)
+                                write_cell(row, &named.columns[column], value)
                             }
                             _ => row.text(text),
                         }
                     }
                 })?)
             })
-        };
-        for input in &inputs {
-            let reader = first.take().map_or_else(|| input.open(), Ok)?;
-            let is_alike =
-                reader.columns().iter().map(|own| &own.name).eq(columns.iter().map(|own| &own.name));
-            ensure!(is_alike, "{input} has other columns than {}; impute it by itself", inputs[0]);
-            read(&mut schema, input, reader, Some((0..columns.len()).collect()), &mut write)?;
-        }
-        Ok(())
+        })
     })?;
     schema.unseen().for_each(|notice| output::notice(&notice));
     Ok(())
