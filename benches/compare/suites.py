@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import tools
 from real import REAL, RealData
+from regressions import regressions
 from scalar import more_families
 from tables import SHAPE, header, line, ms, run_suites, times
 from threadpoolctl import threadpool_limits
@@ -242,6 +243,7 @@ if __name__ == "__main__":
             shapes,
             families,
             more_families,
+            regressions,
             scaling,
             gaps,
             vectors,

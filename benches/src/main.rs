@@ -72,7 +72,7 @@ fn read(path: &std::path::Path) -> Result<(Vec<f64>, usize)> {
 
 fn run<F: Real>(job: &Job, rows: Rows<F>) -> Result<Value> {
     let model = Model::from_json(&job.model.to_string())?;
-    let (mixture, em) = (&model.mixture, Em::new(model.spec.family()?, model.mixture.k()));
+    let (mixture, em) = (&model.mixture, model.spec.em(model.mixture.k())?);
     Ok(match job.task {
         Task::Iteration => iteration(em.start(Start::Model(mixture.clone())), rows, job.count)?,
         Task::FirstFit => first_fit(&em.seed(job.seed), rows, job)?,

@@ -48,7 +48,7 @@ impl Terms {
 
     /// Whether a `design` has these terms.
     pub fn are_of(&self, design: &Design) -> bool {
-        design.columns().len() == self.design.columns().len() && design.places(0) == self.design.places(0)
+        *design == self.design
     }
 
     fn write(&self, values: &[f64], variance: Option<f64>) -> Coefficients {

@@ -15,7 +15,10 @@ pub fn may_cause(error: &Error) -> bool {
         Error::Cell { value, .. } | Error::Weight { value, .. } => {
             value.abs() > f64::from(f32::EPSILON.recip())
         }
-        Error::TooFewDistinctRows { .. } | Error::Impossible { .. } | Error::Degenerate(_) => true,
+        Error::TooFewDistinctRows { .. }
+        | Error::Column { .. }
+        | Error::Impossible { .. }
+        | Error::Degenerate(_) => true,
         _ => false,
     }
 }

@@ -273,7 +273,7 @@ impl Settings {
 
     /// The driver's settings for one model.
     pub(crate) fn em(&self, spec: &Spec, k: usize) -> em_core::Result<Em<AnyFamily>> {
-        let mut em = Em::new(spec.family()?, k).seed(self.seed).stop_when(self.stop.clone());
+        let mut em = spec.em(k)?.seed(self.seed).stop_when(self.stop.clone());
         em = em.start(match (&self.start, self.starts) {
             (Some(start), _) => Start::Model(start.mixture.clone()),
             (None, Some(Starts::KMeans(tries))) => Start::KMeans(tries),
@@ -289,8 +289,6 @@ impl Settings {
         em =
             set(em, self.noise_volume.map(Volume::Given).or(self.noise.then_some(Volume::OfData)), Em::noise);
         em = if self.zero_inflated { em.zero_inflated() } else { em };
-        em = em.covariates(spec.given.covariates.iter().map(|name| spec.given.holds(name)));
-        em = if spec.given.group.is_some() { em.groups() } else { em };
         em = if self.two_step { em.two_step() } else { em };
         em = set(em, self.weight_prior, Em::weight_prior);
         em = set(em, self.effort, Em::effort);

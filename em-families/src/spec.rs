@@ -1,6 +1,6 @@
 //! A family by name, with its options.
 
-use em_core::{Error, Product, Result};
+use em_core::{Em, Error, Product, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{AnyFamily, Cells, Given, Kind, Role, Structure};
@@ -154,6 +154,13 @@ impl Spec {
             return self.regression().map(AnyFamily::new);
         }
         self.fold(|kind| kind.entry().family(self), |product| AnyFamily::Mixed(product.into()))
+    }
+
+    /// The default fit of `k` components of its family, with any covariates and groups.
+    pub fn em(&self, k: usize) -> Result<Em<AnyFamily>> {
+        let covariates = self.given.covariates.iter().map(|name| self.given.holds(name));
+        let em = Em::new(self.family()?, k).covariates(covariates);
+        Ok(if self.given.group.is_some() { em.groups() } else { em })
     }
 
     /// The product of what `part` makes for each family.

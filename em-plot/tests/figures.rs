@@ -363,3 +363,22 @@ fn empty_and_crowded_panels_draw() {
     let picture = Picture::of_figure("crowded", &figure);
     assert!(picture.has("crowded") && picture.has("tag") && picture.has("x100") && !picture.has("x101"));
 }
+
+#[test]
+fn a_regression_is_drawn_through_its_rows_though_a_square_is_a_predictor_too() {
+    let file = json!({
+        "format": 1, "family": "gaussian", "columns": ["y"], "predictors": ["x", "square"], "weights": [1],
+        "components": [{"intercept": 1, "coefficients": {"x": -4, "square": 1}, "variance": 1}],
+    });
+    let model = Model::from_json(&file.to_string()).unwrap();
+    let cells: Vec<f64> =
+        (0..=20).map(|at| f64::from(at) / 4.0).flat_map(|x| [1.0 - 4.0 * x + x * x, x, x * x]).collect();
+    let picture = Picture::of_figure(
+        "parabola",
+        &Figure::default().row(300.0, [FitPlot::new(&model, &cells).panel().unwrap()]),
+    );
+    let curve = &picture.paths.iter().max_by_key(|path| path.1.len()).unwrap().1;
+    let is_on_curve =
+        |(x, y, _): &(f64, f64, String)| curve.iter().any(|point| (point.0 - x).hypot(point.1 - y) < UNITS);
+    assert!(picture.circles.len() == 21 && picture.circles.iter().all(is_on_curve));
+}

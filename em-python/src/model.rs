@@ -7,7 +7,7 @@ use em_core::{OneColumn, Real, Result};
 use em_families::files::write_atomically;
 use em_families::{AnyComponent, Schema, report};
 use numpy::ndarray::{Array2, ShapeBuilder};
-use numpy::{Element, IntoPyArray, PyArray1, PyArray2};
+use numpy::{Element, IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use rayon::prelude::*;
@@ -115,6 +115,26 @@ impl Model {
         with_rows!(rows.rows()?, |rows| Ok(self
             .ask(py, || self.model.mixture.densities(rows))?
             .into_pyarray(py)))
+    }
+
+    /// The places in a row that decide its component before it has any modelled cell.
+    fn conditions(&self) -> Vec<usize> {
+        self.model.conditions()
+    }
+
+    /// Whole rows from the cells at those places, one row after another.
+    fn unanswered<'py>(
+        &self,
+        py: Python<'py>,
+        cells: PyReadonlyArray1<f64>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        Ok(matrix(py, self.model.unanswered(cells.as_slice()?), self.model.mixture.n_columns(), false))
+    }
+
+    /// The expected response of each row.
+    fn expected<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let rows = rows.wide()?;
+        Ok(self.ask(py, || self.model.mixture.expected(rows, 0))?.into_pyarray(py))
     }
 
     /// The mean and the variance of each cell of a row.

@@ -1,8 +1,9 @@
 //! The columns of a fit, with their roles and levels.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
-use em_families::{Column, Families, Holds, Settings};
+use em_families::{Column, Families, Holds, Role, Settings};
 use pyo3::prelude::*;
 
 use crate::model::Model;
@@ -69,12 +70,24 @@ impl Schema {
         self.0.columns.iter().map(Column::levels).collect()
     }
 
+    /// The places of the columns whose levels a fit learns, each with whether it has two values.
+    fn unlearnt(&self) -> Vec<(usize, bool)> {
+        let is_open = |(_, own): &(usize, &Column)| own.levels() == Some(&[]) && own.role != Role::Group;
+        self.0.row().iter().enumerate().filter(is_open).map(|(at, own)| (at, own.is_two_valued())).collect()
+    }
+
     fn holds_bits(&self, place: usize) -> bool {
         self.0.columns[place].holds_bits()
     }
 
     /// The level of each of `values` in one column: NaN if it is missing, and −1 if it is not known.
-    fn numbers(&self, place: usize, values: Vec<String>) -> Vec<f64> {
-        values.iter().map(|value| self.0.columns[place].number(value).unwrap_or(-1.0)).collect()
+    /// Groups are numbered afresh in each call.
+    fn numbers(&self, place: usize, values: Vec<String>) -> PyResult<Vec<f64>> {
+        let mut column = Cow::Borrowed(&self.0.columns[place]);
+        if column.role == Role::Group {
+            column.to_mut().learn(values.iter().map(String::as_str)).map_err(refused)?;
+            column.to_mut().settle().map_err(refused)?;
+        }
+        Ok(values.iter().map(|value| column.number(value).unwrap_or(-1.0)).collect())
     }
 }

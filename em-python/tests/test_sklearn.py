@@ -15,7 +15,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from em_mixtures import FitNotice, GaussianMixture, MixedMixture, MixtureSelector, StudentTMixture
+from em_mixtures import (
+    FitNotice,
+    GaussianMixture,
+    MixedMixture,
+    MixtureSelector,
+    RegressionMixture,
+    StudentTMixture,
+)
 
 FORMS = ["full", "tied", "diag", "spherical"]
 
@@ -23,7 +30,7 @@ FORMS = ["full", "tied", "diag", "spherical"]
 def expected_failures(estimator: Any) -> dict[str, str]:
     if getattr(estimator, "covariance_type", "full") != "full":
         return {}
-    reason = "its 27 rows cannot determine a full covariance of 30 columns, so the fit is refused"
+    reason = "its 27 rows cannot determine a model of 30 columns, so the fit is refused"
     return {"check_sample_weight_equivalence_on_dense_data": reason}
 
 
@@ -34,6 +41,7 @@ def expected_failures(estimator: Any) -> dict[str, str]:
         GaussianMixture(covariance_type="diag"),
         StudentTMixture(),
         MixedMixture(),
+        RegressionMixture(),
         MixtureSelector(n_components=(1, 2)),
     ],
     expected_failed_checks=expected_failures,

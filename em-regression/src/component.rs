@@ -1,15 +1,16 @@
 //! One regression.
 
-use em_core::linear::{Curvature, Design, entry};
+use em_core::linear::{Curvature, Design, Terms, entry};
 use em_core::random::Random;
 use em_core::univariate::Values;
 use em_core::{
-    Block, Degenerate, Distribution, Error, Marginal, MixtureComponent, Parameter, Real, Result, Sample,
-    Support, simd,
+    Block, ColumnSummary, Degenerate, Distribution, Error, Marginal, MixtureComponent, Parameter, Real,
+    Result, Sample, Support, simd,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::Response;
+use crate::response::Observed;
 
 /// A response whose mean is a function of intercept + Σ coefficient × term.
 ///
@@ -21,6 +22,8 @@ pub struct Line {
     pub(crate) response: Response,
     pub(crate) design: Design,
     coefficients: Vec<f64>,
+    /// Those of the terms less their centres, about which its sums are taken.
+    pub(crate) centred: Vec<f64>,
     pub(crate) variance: f64,
     /// Whether its family held the variance at the bound.
     pub(crate) is_held: bool,
@@ -119,6 +122,7 @@ impl Line {
         }
         Ok(Self {
             response,
+            centred: design.centred(&coefficients),
             design,
             coefficients,
             variance: variance.unwrap_or(1.0),
@@ -147,13 +151,15 @@ impl Line {
         &self.design
     }
 
-    pub(crate) fn centred(&self) -> Vec<f64> {
-        self.design.centred(&self.coefficients)
+    /// The same regression, with its sums about the means of the `columns` of a row.
+    pub(crate) fn centred_on(&self, columns: &[ColumnSummary]) -> Self {
+        let design = self.design.centred_on(columns);
+        Self { centred: design.centred(&self.coefficients), design, ..self.clone() }
     }
 
     /// The regression after a `step` in its centred coefficients, with the variance that its `sums` then give.
     pub(crate) fn stepped(&self, sums: Sums, step: &[f64], curvature: Curvature) -> Result<Self, Degenerate> {
-        let mut centred = self.centred();
+        let mut centred = self.centred.clone();
         simd::map(&mut centred, step, |own, step| own + step);
         let variance = match self.response {
             Response::Linear if sums.weight() > 0.0 => sums.after(step).1 / sums.weight(),
@@ -165,13 +171,25 @@ impl Line {
             return Err(Degenerate("a regression has no estimate"));
         }
         let (coefficients, variance) = (self.design.plain(&centred), variance.max(f64::MIN_POSITIVE.sqrt()));
-        Ok(Self { coefficients, variance, is_held: false, curvature: Some(curvature), ..self.clone() })
+        let (response, design) = (self.response, self.design.clone());
+        Ok(Self {
+            response,
+            design,
+            coefficients,
+            centred,
+            variance,
+            is_held: false,
+            curvature: Some(curvature),
+        })
     }
 
-    fn predictors<F: Real>(&self, rows: &Block<F>) -> Values {
-        let mut out = Values::zeros(rows.n_rows());
-        self.design.with_terms(rows, |terms| terms.predict(&self.centred(), &mut out));
-        out
+    /// Hands `work` the terms, the responses and the linear predictors of `rows`.
+    fn on_rows<F: Real>(&self, rows: &Block<F>, work: impl FnOnce(&Terms, &Observed, &mut Values)) {
+        self.design.with_terms(rows, |terms| {
+            let mut predictors = Values::zeros(rows.n_rows());
+            terms.predict(&self.centred, &mut predictors);
+            self.response.with_observed(rows, |observed| work(terms, observed, &mut predictors))
+        })
     }
 }
 
@@ -213,26 +231,25 @@ impl MixtureComponent for Line {
     }
 
     fn log_density<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
-        let mut values = self.predictors(rows);
-        self.response
-            .with_observed(rows, |observed| self.response.log_density(observed, self.variance, &mut values));
-        simd::map(out, &values, |_, own| F::of(own));
+        self.on_rows(rows, |_, observed, values| {
+            self.response.log_density(observed, self.variance, values);
+            simd::map(out, values, |_, own| F::of(own));
+        })
     }
 
     fn accumulate<F: Real>(&self, rows: &Block<F>, weights: &[F], sums: &mut [f64]) {
-        let [residuals, mut curvature] = self
-            .response
-            .with_observed(rows, |observed| self.response.slopes(observed, self.predictors(rows)));
-        let mut gradient = residuals;
-        simd::map(&mut gradient, weights, |own, weight| own * weight.wide());
-        simd::map(&mut curvature, weights, |own, weight| own * weight.wide());
         let (moments, rest) = sums.split_at_mut(self.design.n_terms());
         let (products, squares) = rest.split_at_mut(self.design.n_pairs());
-        self.design.with_terms(rows, |terms| {
-            terms.add_moments(&gradient, moments);
-            terms.add_products(&curvature, products);
-        });
-        squares[0] += if self.response == Response::Linear { simd::dot(&gradient, &residuals) } else { 0.0 };
+        self.on_rows(rows, |terms, observed, slopes| {
+            let mut weighted = Values::zeros(rows.n_rows());
+            self.response.slopes(observed, slopes, &mut weighted);
+            simd::map(&mut weighted, weights, |curvature, weight| curvature * weight.wide());
+            terms.add_products(&weighted, products);
+            weighted.copy_from_slice(slopes);
+            simd::map(&mut weighted, weights, |slope, weight| slope * weight.wide());
+            terms.add_moments(&weighted, moments);
+            squares[0] += if self.response == Response::Linear { simd::dot(&weighted, slopes) } else { 0.0 };
+        })
     }
 
     fn reestimate(&self, _count: f64, sums: &[f64]) -> Result<Self, Degenerate> {
@@ -242,8 +259,8 @@ impl MixtureComponent for Line {
     }
 
     fn rebase(&self, to: &Self, _count: f64, sums: &mut [f64]) {
-        let mut step = to.centred();
-        simd::map(&mut step, &self.centred(), |to, from| to - from);
+        let mut step = to.centred.clone();
+        simd::map(&mut step, &self.centred, |to, from| to - from);
         let (gradient, squares) = Sums::of(self, sums).after(&step);
         sums[..gradient.len()].copy_from_slice(&gradient);
         sums[sums.len() - 1] = if self.response == Response::Linear { squares } else { 0.0 };

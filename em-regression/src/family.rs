@@ -53,7 +53,7 @@ impl Regression {
     /// Newton's step of all components together, each weighted by its precision. The unknowns are the steps of the
     /// shared coefficients from those of the first component, and then of each component's own.
     fn step_together(&self, tallies: &[&Tally<Line>]) -> Result<Vec<Line>, Degenerate> {
-        let (first, sharing) = (tallies[0].component.centred(), self.sharing(&tallies[0].component.design));
+        let (first, sharing) = (&tallies[0].component.centred, self.sharing(&tallies[0].component.design));
         let (shared, own): (Vec<usize>, Vec<usize>) = (0..sharing.len()).partition(|&term| sharing[term]);
         let unknown = |j: usize, term: usize| match shared.binary_search(&term) {
             Ok(at) => at,
@@ -65,7 +65,7 @@ impl Regression {
             let (sums, precision) =
                 (Sums::of(component, sums), if self.is_tied { 1.0 } else { component.variance.recip() });
             let to_first = |(term, own): (usize, f64)| if sharing[term] { first[term] - own } else { 0.0 };
-            steps.push(component.centred().into_iter().enumerate().map(to_first).collect::<Vec<_>>());
+            steps.push(component.centred.iter().copied().enumerate().map(to_first).collect::<Vec<_>>());
             for (a, slope) in sums.after(&steps[j]).0.into_iter().enumerate() {
                 gradient[unknown(j, a)] += precision * slope;
                 for b in 0..sharing.len() {
@@ -127,6 +127,9 @@ impl Family for Regression {
         }
         let row = |row: usize| (0..columns.len()).map(|column| data.cell(row, column)).collect::<Vec<_>>();
         design.check_rank(columns, (0..data.sample_rows()).map(row).filter(|row| !row[0].is_nan()))?;
+        if k == 1 {
+            (self.shared, self.is_tied) = (Vec::new(), false);
+        }
         (self.columns, self.mean_size) = (columns.clone(), data.summary.n() / k as f64);
         Ok(Vec::new())
     }
@@ -135,11 +138,7 @@ impl Family for Regression {
         if line.response != self.response || line.design.columns().len() != self.predictors.len() {
             return Err(Error::parameter("start", "it must have the family's response and predictors"));
         }
-        let mut line = line.clone();
-        if !self.columns.is_empty() {
-            line.design = line.design.centred_on(&self.columns);
-        }
-        Ok(line)
+        Ok(if self.columns.is_empty() { line.clone() } else { line.centred_on(&self.columns) })
     }
 
     /// The response on the scale of the predictor, and the predictors, which together count as much.

@@ -151,7 +151,7 @@ impl Response {
             simd::map(out, size, |own, size| own * size);
         } else {
             let partition = if self.is_poisson() {
-                out.map(|own| if own < HIGHEST { own } else { HIGHEST }).exp()
+                capped_exp(out)
             } else {
                 out.map(|own| -own.abs())
                     .exp()
@@ -163,24 +163,36 @@ impl Response {
         simd::map(out, constant, |own, constant| own + constant);
     }
 
-    /// Each row's gradient and curvature in its linear `predictor`, times the variance. The curvature of a count is
-    /// the mean of its information and what was observed of it, which keeps a step under 2.
-    pub(crate) fn slopes(self, Observed { y, size, .. }: &Observed, predictor: Values) -> [Values; 2] {
+    /// Turns each row's linear predictor into its `slope`, and writes its `curvature`, both times the variance. That
+    /// of a count is the mean of its information and what was observed of it, which keeps a step under 2.
+    pub(crate) fn slopes(
+        self,
+        Observed { y, size, .. }: &Observed,
+        slope: &mut Values,
+        curvature: &mut Values,
+    ) {
         if self == Self::Linear {
-            return [predictor.zip(y, |mean, y| y - mean) * *size, *size];
+            simd::map(slope, y, |mean, y| y - mean);
+            simd::map(slope, size, |residual, size| residual * size);
+            return curvature.copy_from_slice(size);
         }
-        if self.is_poisson() {
-            let mean = predictor.map(|own| if own < HIGHEST { own } else { HIGHEST }).exp() * *size;
-            return [*y - mean, mean.zip(y, |mean, y| 0.5 * (mean + y))];
-        }
-        // The chances of a failure and a success, each with all its digits.
-        let small = predictor.map(|own| -own.abs()).exp();
-        let chance = |sign: f64| {
-            small.zip(&predictor, move |small, own| {
-                (if sign * own > 0.0 { 1.0 } else { small }) / (1.0 + small)
-            })
+        // What would raise the predictor, and what would lower it.
+        let (rise, fall) = if self.is_poisson() {
+            (*y, capped_exp(slope) * *size)
+        } else {
+            // The chances of a failure and a success, each with all its digits.
+            let small = slope.map(|own| -own.abs()).exp();
+            let chance = |sign: f64| {
+                small.zip(slope, move |small, own| {
+                    (if sign * own > 0.0 { 1.0 } else { small }) / (1.0 + small)
+                })
+            };
+            (*y * chance(-1.0), (*size - *y) * chance(1.0))
         };
-        let (rise, fall) = (*y * chance(-1.0), (*size - *y) * chance(1.0));
-        [rise - fall, rise.zip(&fall, |rise, fall| 0.5 * (rise + fall))]
+        (*slope, *curvature) = (rise - fall, rise.zip(&fall, |rise, fall| 0.5 * (rise + fall)));
     }
+}
+
+fn capped_exp(predictors: &Values) -> Values {
+    predictors.map(|own| if own < HIGHEST { own } else { HIGHEST }).exp()
 }

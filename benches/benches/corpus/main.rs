@@ -2,17 +2,38 @@
 //!
 //! `cargo bench -p em-benches --bench corpus -- [FIRST_SEED [SETS_OF_EACH_KIND [KIND...]]]`
 
+mod regressions;
 mod sets;
 
 use std::error::Error;
 use std::time::Instant;
 
-use em_core::{Em, Rows, Start};
-
-use sets::{SCENARIOS, Set};
+use em_core::{Em, Mixture, Rows, Start};
+use em_families::{AnyComponent, AnyFamily};
 
 /// How far below EM from the truth a fit may end, for each row.
 const SLACK: f64 = 1e-3;
+
+/// Rows, with the mixture that they were drawn from and what to fit.
+struct Set {
+    em: Em<AnyFamily>,
+    truth: Mixture<AnyComponent>,
+    cells: Vec<f64>,
+    about: String,
+}
+
+/// The name of a kind of data, and what draws a set of it from a seed.
+type Kind = (&'static str, Box<dyn Fn(u64) -> em_core::Result<Set>>);
+
+fn kinds() -> impl Iterator<Item = Kind> {
+    let plain =
+        sets::SCENARIOS.iter().map(|kind| -> Kind { (kind.name, Box::new(|seed| kind.generate(seed))) });
+    plain.chain(
+        regressions::SCENARIOS
+            .iter()
+            .map(|kind| -> Kind { (kind.name, Box::new(|seed| kind.generate(seed))) }),
+    )
+}
 
 #[derive(Default)]
 struct Totals {
@@ -37,14 +58,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let chosen: Vec<String> = words.collect();
 
     let mut all = Totals::default();
-    for kind in
-        SCENARIOS.iter().filter(|kind| chosen.is_empty() || chosen.iter().any(|name| name == kind.name))
+    for (name, generate) in
+        kinds().filter(|kind| chosen.is_empty() || chosen.iter().any(|name| name == kind.0))
     {
         let mut own = Totals::default();
         for seed in first..first + count {
-            let Set { family, truth, cells, about } = kind.generate(seed)?;
-            let (rows, em) =
-                (Rows::row_major(&cells, truth.n_columns()), Em::new(family, truth.k()).seed(seed));
+            let Set { em, truth, cells, about } = generate(seed)?;
+            let (rows, em) = (Rows::row_major(&cells, truth.n_columns()), em.seed(seed));
             let began = Instant::now();
             let found = match em.fit(rows) {
                 // Rounding may leave a set with fewer distinct rows than groups.
@@ -61,7 +81,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let hit = lag <= SLACK && found.is_regular();
             if !hit {
                 let flaw = if found.is_regular() { "" } else { ", with a flaw" };
-                println!("  missed {} {seed} ({about}) by {lag:.4} a row{flaw}", kind.name);
+                println!("  missed {name} {seed} ({about}) by {lag:.4} a row{flaw}");
             }
             for totals in [&mut own, &mut all] {
                 totals.sets += 1;
@@ -70,7 +90,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 totals.seconds += seconds;
             }
         }
-        own.print(kind.name);
+        own.print(name);
     }
     all.print("all");
     Ok(())

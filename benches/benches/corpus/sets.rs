@@ -2,13 +2,15 @@
 
 use std::ops::RangeInclusive;
 
+use em_core::Result;
 use em_core::random::rand::RngExt;
 use em_core::random::rand_distr::StandardNormal;
 use em_core::random::{Random, stream};
-use em_core::{Mixture, Result};
-use em_families::{AnyComponent, AnyFamily, Model, Spec, Structure};
+use em_families::{Model, Spec, Structure};
 use nalgebra::DMatrix;
 use serde_json::{Value, json};
+
+use crate::Set;
 
 /// A recipe for sets. Each set draws its sizes from these ranges.
 pub struct Scenario {
@@ -80,14 +82,6 @@ pub const SCENARIOS: &[Scenario] = &[
 const TRIALS: u64 = 30;
 const LEVELS: usize = 4;
 
-/// Rows, with the mixture that they were drawn from and the family to fit.
-pub struct Set {
-    pub family: AnyFamily,
-    pub truth: Mixture<AnyComponent>,
-    pub cells: Vec<f64>,
-    pub about: String,
-}
-
 impl Scenario {
     pub fn generate(&self, seed: u64) -> Result<Set> {
         let random = &mut stream(seed, self.name.bytes().map(u64::from).sum());
@@ -103,7 +97,7 @@ impl Scenario {
             spec.structure
         };
         let about = format!("n={n} d={d} k={k} gap={gap:.1} {}", structure.code());
-        Ok(Set { family: Spec { structure, ..spec }.family()?, truth, cells, about })
+        Ok(Set { em: Spec { structure, ..spec }.em(k)?, truth, cells, about })
     }
 
     fn truth(&self, random: &mut Random, [n, d, k]: [usize; 3], gap: f64) -> Result<Model> {

@@ -8,6 +8,7 @@ mod large;
 #[expect(dead_code, reason = "its `main` is run as the example's own")]
 mod log_logistic;
 mod reading;
+mod regression;
 mod terminal;
 
 use std::process::{Command, Output};

@@ -34,7 +34,8 @@ pub trait Family: Clone + Send + Sync {
     }
 
     /// Appends the coordinates in which k-means starts and splits measure `row`: always as many,
-    /// with NaN for unknown ones. By default, each modelled cell in standard deviations of its column.
+    /// with NaN for unknown ones. By default, each modelled cell in standard deviations of its column. A
+    /// regression puts its response first.
     fn coordinates(&self, columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) {
         let modelled = row.iter().zip(columns).filter(|(_, column)| !column.is_given);
         out.extend(modelled.map(|(x, column)| (x - column.mean) / column.variance.sqrt()));

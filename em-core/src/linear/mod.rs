@@ -1,17 +1,22 @@
 //! Linear predictors, for regressions and for covariates on the mixing weights.
 
 mod curvature;
+mod terms;
 
 use serde::{Deserialize, Serialize};
 
 pub use curvature::Curvature;
+pub use terms::Terms;
 
 use crate::random::mix;
-use crate::simd::{self, with_scratch};
+use crate::simd;
 use crate::{Block, ColumnSummary, Error, Place, Real, Result};
 
 /// The most coefficients of one linear predictor.
 pub const MAX_TERMS: usize = 1000;
+
+/// Terms are kept between passes if a column has at most so many. More would take far more memory than the rows.
+const MOST_KEPT: usize = 4;
 
 /// A coefficient has no finite estimate if a typical change in its column moves the predictor by so much more than
 /// the data can tell. The curvature then falls with the tolerance of the fit, far below this.
@@ -53,12 +58,20 @@ impl Coding {
 /// assert_eq!(design.predict(&[1.0, 0.5, 10.0, 20.0], &[30.0, 2.0]), 1.0 + 15.0 + 20.0);
 /// # Ok::<(), em_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "Vec<Coding>", try_from = "Vec<Coding>")]
 pub struct Design {
     columns: Vec<Coding>,
     /// For each term.
     centres: Vec<f64>,
+}
+
+/// Designs are equal if they have the same terms, whatever their centres.
+impl PartialEq for Design {
+    fn eq(&self, other: &Self) -> bool {
+        let levels = |own: &Coding| if let Coding::Levels(levels) = *own { Some(levels) } else { None };
+        self.columns.iter().map(levels).eq(other.columns.iter().map(levels))
+    }
 }
 
 impl From<Design> for Vec<Coding> {
@@ -73,13 +86,6 @@ impl TryFrom<Vec<Coding>> for Design {
     fn try_from(columns: Vec<Coding>) -> Result<Self> {
         Self::new(columns)
     }
-}
-
-/// The terms of a block's rows, one after another and less their centres.
-#[derive(Debug)]
-pub struct Terms {
-    cells: Vec<f64>,
-    len: usize,
 }
 
 impl Design {
@@ -182,7 +188,11 @@ impl Design {
                 own.column(at)[row].is_nan() && rows.columns().any(|cells| !cells[row].is_nan())
             };
             if let Some(row) = rows.has_missing().then(|| (0..rows.n_rows()).find(is_gap)).flatten() {
-                return Err(own.refuse(row, at, "a value, since the model is conditional on this column"));
+                return Err(own.refuse(
+                    row,
+                    at,
+                    "a value (not NA or NaN), since the model is conditional on this column",
+                ));
             }
             if let Coding::Levels(levels) = column {
                 let is_known = |x: f64| (x >= 0.0) & (x < levels as f64) & (x == x.floor());
@@ -193,7 +203,7 @@ impl Design {
         Ok(())
     }
 
-    /// Hands `work` the terms of the last columns of `rows`, which are worked out once.
+    /// Hands `work` the terms of the last columns of `rows`.
     pub fn with_terms<F: Real, T>(&self, rows: &Block<F>, work: impl FnOnce(&Terms) -> T) -> T {
         let (own, len) = (self.last_of(rows), rows.n_rows());
         let bits = |column: &Coding| {
@@ -212,6 +222,9 @@ impl Design {
             }
             Terms { cells, len }
         };
+        if self.n_terms() > MOST_KEPT * (1 + self.columns.len()) {
+            return work(&derive());
+        }
         own.with_derived(self.columns.iter().fold(0, |hash, column| mix(hash ^ bits(column))), derive, work)
     }
 
@@ -255,34 +268,6 @@ impl Design {
         (0..self.n_terms())
             .filter(|&term| variances[term] * spread(places[term]) > UNBOUNDED * UNBOUNDED)
             .collect()
-    }
-}
-
-impl Terms {
-    /// Writes each row's linear predictor, for [centred](Design::centred) coefficients.
-    pub fn predict(&self, centred: &[f64], out: &mut [f64]) {
-        out.fill(centred[0]);
-        for (term, &coefficient) in self.cells.chunks_exact(self.len).zip(centred).skip(1) {
-            simd::map(out, term, move |total, x| total + coefficient * x);
-        }
-    }
-
-    /// Adds Σ value × term to the sum of each term.
-    pub fn add_moments(&self, values: &[f64], sums: &mut [f64]) {
-        sums.iter_mut()
-            .zip(self.cells.chunks_exact(self.len))
-            .for_each(|(sum, term)| *sum += simd::dot(values, term));
-    }
-
-    /// Adds Σ value × term × term to a lower triangle, row by row.
-    pub fn add_products(&self, values: &[f64], mut triangle: &mut [f64]) {
-        with_scratch(self.len, |scaled: &mut [f64]| {
-            for (at, term) in self.cells.chunks_exact(self.len).enumerate() {
-                scaled.copy_from_slice(values);
-                simd::map(scaled, term, |value, x| value * x);
-                self.add_moments(scaled, triangle.split_off_mut(..=at).unwrap_or_default());
-            }
-        })
     }
 }
 

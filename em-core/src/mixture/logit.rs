@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::linear::{Curvature, Design, entry};
 use crate::simd::{self, Scratch};
-use crate::{Block, Degenerate, Error, Parameter, Place, Real, Result, vectorized};
+use crate::{Block, Degenerate, Error, Parameter, Real, Result, vectorized};
 
 /// The most coefficients of all components together.
 const MOST_COEFFICIENTS: usize = 2000;
@@ -64,15 +64,24 @@ impl Logit {
     }
 
     /// The log-odds of component `j` and then its odds ratios, if the covariates begin at the column `first`.
+    /// Component 0, which they are against, has none.
     pub(crate) fn parameters(&self, j: usize, first: usize) -> Vec<Parameter> {
-        let each = self.design.places(first).into_iter().zip(&self.coefficients[j]);
-        let odds = each.map(|(place, &value)| Parameter { name: "log-odds", place, value });
-        let ratio = |own: Parameter| Parameter {
-            name: "odds ratio",
-            value: own.value.exp().min(f64::MAX.sqrt()),
-            ..own
+        let [intercept, slopes @ ..] = &self.coefficients[j][..] else { return Vec::new() };
+        let places = self.design.places(first);
+        let each = |name, scale: fn(f64) -> f64| {
+            places[1..].iter().zip(slopes).map(move |(&place, &slope)| Parameter {
+                name,
+                place,
+                value: scale(slope),
+            })
         };
-        odds.clone().chain(odds.filter(|own| own.place != Place::Whole).map(ratio)).collect()
+        // A ratio stays small enough to have a variance.
+        let ratios = each("odds ratio", |slope| slope.exp().min(f64::MAX.sqrt()));
+        let all = [Parameter::new("base log-odds", *intercept)]
+            .into_iter()
+            .chain(each("log-odds", |slope| slope))
+            .chain(ratios);
+        all.filter(|_| j > 0).collect()
     }
 
     pub(crate) fn n_free(&self) -> usize {

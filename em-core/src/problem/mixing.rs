@@ -48,6 +48,10 @@ impl Mixing {
             (em.n_weight_columns(), covariates(em, summary, sample)?, em.is_grouped());
         if has_groups {
             refuse_relative_weights(summary)?;
+            if sample.groups()?.count() < em.k {
+                let problem = "has fewer groups than there are components; fit fewer";
+                return Err(Error::Column { column: summary.columns.len() - 1, problem });
+            }
         }
         let fixed = em.fixed.clone();
         let own =

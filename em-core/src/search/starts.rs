@@ -3,11 +3,12 @@
 use nalgebra::DMatrix;
 use rand::RngExt;
 
-use crate::component::one_of_each_kind;
+use crate::component::{modelled_columns, one_of_each_kind};
 use crate::data::parallel::blocks_per_task;
 use crate::driver::{Driver, Run};
 use crate::erased::in_parallel;
 use crate::kmeans::{distances_to, lloyd, random_centres, spread_centres};
+use crate::linear::Curvature;
 use crate::matching::pair_off;
 use crate::random::Random;
 use crate::{
@@ -21,7 +22,8 @@ pub(crate) enum Seeding {
     /// k-means++ and Lloyd's steps.
     KMeans,
     /// k-means on decorrelated coordinates, which sees across long thin groups. On a line, where that would be
-    /// k-means again, the last group lies within the others: it is the rows nearest to a random one.
+    /// k-means again, the last group lies within the others: it is the rows nearest to a random one. For
+    /// a regression on few predictors, it is those nearest to a line through random rows.
     Whitened,
     /// Around random rows.
     RandomRows,
@@ -44,6 +46,11 @@ const MOST_WHITENED: usize = 48;
 const WHITENED_ROWS: usize = 3;
 const WHITENING_RIDGE: f64 = f32::EPSILON as f64;
 
+/// The most coordinates in which random rows are likely to be of one regression, and the lines through such rows
+/// of which the thinnest is taken.
+const MOST_LINEAR: usize = 4;
+const LINES: usize = 4;
+
 /// The rows' worth of the pooled statistics that each group of a start gets. It keeps a small group
 /// from being singular and a probability from locking at 0.
 pub(super) const PSEUDO_ROWS: f64 = 0.1;
@@ -55,6 +62,8 @@ pub(crate) struct Points {
     /// The observations that a row stands for, at the least.
     pub thinning: f64,
     coordinates: Dataset<f32>,
+    /// Whether the first coordinate is a response, and the others are its predictors.
+    is_regression: bool,
 }
 
 impl Points {
@@ -83,7 +92,8 @@ impl Points {
         );
         fill_with_means(&mut cells, width);
         let coordinates = weighted_like(&data, Rows::row_major(&cells, width))?;
-        Ok(Self { data, thinning, coordinates })
+        let is_regression = width > 1 && modelled_columns(problem.broad()).len() == 1 && columns.len() > 1;
+        Ok(Self { data, thinning, coordinates, is_regression })
     }
 
     /// Some of the rows, with new weights and without labels.
@@ -101,10 +111,15 @@ impl Points {
         match kind {
             _ if k == 1 => vec![0; n],
             Seeding::KMeans => k_means(own, k),
-            Seeding::Whitened if own.n_columns() == 1 => {
+            Seeding::Whitened if own.n_columns() <= if self.is_regression { MOST_LINEAR } else { 1 } => {
                 let mut groups = k_means(own, k - 1);
                 let (centre, size) = (random.random_range(0..n), random.random_range(n / k / 4..=n / k));
-                self.nearest(centre, size).into_iter().for_each(|row| groups[row] = k - 1);
+                let within = if self.is_regression {
+                    self.along_a_line(size, random)
+                } else {
+                    self.nearest(centre, size)
+                };
+                within.into_iter().for_each(|row| groups[row] = k - 1);
                 groups
             }
             Seeding::Whitened => k_means(whiten(own).as_ref().unwrap_or(own), k),
@@ -144,6 +159,27 @@ impl Points {
     pub fn nearest(&self, row: usize, count: usize) -> Vec<usize> {
         let centre: Vec<f32> = self.coordinates.row(row).map(|x| x as f32).collect();
         lowest(&distances_to(&self.coordinates, &centre), count)
+    }
+
+    /// So many rows that are nearest to a line through random ones: of a few lines, that which they hug most.
+    fn along_a_line(&self, count: usize, random: &mut Random) -> Vec<usize> {
+        let (own, d) = (&self.coordinates, self.coordinates.n_columns());
+        let band = |_| {
+            let rows: Vec<usize> = (0..d).map(|_| random.random_range(0..own.n_rows())).collect();
+            // The intercept takes the place of the response.
+            let term = |row: usize, at: usize| if at == 0 { 1.0 } else { own.cell(row, at) };
+            let curvature =
+                Curvature::new(d, |a, b| rows.iter().map(|&row| term(row, a) * term(row, b)).sum());
+            let moment = |at: usize| rows.iter().map(|&row| term(row, at) * own.cell(row, 0)).sum();
+            let line = curvature.solve((0..d).map(moment).collect());
+            let fitted =
+                |row: usize| line.iter().enumerate().map(|(at, own)| own * term(row, at)).sum::<f64>();
+            let gaps: Vec<f64> =
+                (0..own.n_rows()).map(|row| (own.cell(row, 0) - fitted(row)).abs()).collect();
+            let rows = lowest(&gaps, count);
+            (gaps[rows[rows.len() - 1]], rows)
+        };
+        (0..LINES).map(band).min_by(|a, b| a.0.total_cmp(&b.0)).map_or_else(Vec::new, |band| band.1)
     }
 
     /// The mean coordinates of some rows with their weights.

@@ -15,3 +15,4 @@ mod simd;
 mod sources;
 mod steps;
 mod support;
+mod weighting;

@@ -12,8 +12,9 @@ use crate::{Axis, Panel, Point, Style};
 /// The points of a curve.
 const CURVE_POINTS: u32 = 80;
 
-/// The other columns follow a polynomial of so many terms, so that a square or a cube follows exactly.
-const POWERS: i32 = 4;
+/// Another column follows a straight line, unless a cubic leaves under this share of what that does, as for a square.
+const CURVED: f64 = 0.25;
+const CUBIC: i32 = 4;
 
 pub(super) const NOTE: &str = "Along one column, any others follow their trend in the rows.";
 
@@ -54,15 +55,23 @@ impl Trend {
         let basis = |x: f64| -> Vec<f64> {
             match levels {
                 Some(_) => places.iter().map(|&level| f64::from(level == x)).collect(),
-                None => (0..POWERS).map(|power| ((x - summary.mean) / range).powi(power)).collect(),
+                None => (0..CUBIC).map(|power| ((x - summary.mean) / range).powi(power)).collect(),
             }
         };
         let bases: Vec<Vec<f64>> = rows.iter().map(|(_, row)| basis(row[column])).collect();
         let size = bases.first()?.len();
-        let curvature = Curvature::new(size, |a, b| bases.iter().map(|own| own[a] * own[b]).sum());
-        let moment =
-            |term: usize, at: usize| bases.iter().zip(rows).map(|(own, row)| own[at] * row.0[term]).sum();
-        let fit = |term| curvature.solve((0..size).map(|at| moment(term, at)).collect());
+        let product = |a: usize, b: usize| bases.iter().map(|own| own[a] * own[b]).sum();
+        let curvatures =
+            [if levels.is_some() { size } else { 2 }, size].map(|size| (size, Curvature::new(size, product)));
+        let fit = |term: usize| {
+            let cells = || bases.iter().zip(rows.iter().map(|row| row.0[term]));
+            let [straight, curved] = curvatures.each_ref().map(|(size, curvature)| {
+                let fit =
+                    curvature.solve((0..*size).map(|at| cells().map(|(own, y)| own[at] * y).sum()).collect());
+                (cells().map(|(own, y)| (y - simd::dot(&fit, own)).powi(2)).sum::<f64>(), fit)
+            });
+            if curved.0 < CURVED * straight.0 { curved.1 } else { straight.1 }
+        };
         let fits: Vec<Vec<f64>> = (0..rows[0].0.len()).map(fit).collect();
         let terms = places.iter().map(|&x| (x, fits.iter().map(|fit| simd::dot(fit, &basis(x))).collect()));
         Some(Self { column, is_coded: levels.is_some(), axis, terms: terms.collect() })

@@ -23,10 +23,12 @@ from ._discrete import (
     PoissonMixture,
 )
 from ._elliptical import GaussianMixture, StudentTMixture
+from ._estimator import Estimator
 from ._fitted import FitNotice
 from ._load import load
 from ._mixed import MixedMixture
 from ._mixture import Mixture
+from ._regression import RegressionMixture
 from ._selector import MixtureSelector
 
 __all__ = [
@@ -34,6 +36,7 @@ __all__ = [
     "BetaMixture",
     "BinomialMixture",
     "CategoricalMixture",
+    "Estimator",
     "ExponentialMixture",
     "FitNotice",
     "GammaMixture",
@@ -45,6 +48,7 @@ __all__ = [
     "MultinomialMixture",
     "NegativeBinomialMixture",
     "PoissonMixture",
+    "RegressionMixture",
     "StudentTMixture",
     "VonMisesMixture",
     "WeibullMixture",

@@ -39,6 +39,26 @@ class Attributes:
         return float(self._fitted.file.get("noise", {"weight": 0})["weight"])
 
     @property
+    def weight_intercept_(self) -> NDArray[np.float64]:
+        """With covariates, each component's log-odds against component 0 where all terms are 0."""
+        return frozen([each["intercept"] for each in self._weight_model()])
+
+    @property
+    def weight_coef_(self) -> NDArray[np.float64]:
+        """The log of the odds ratio of each of `weight_terms_`: (n_components, terms)."""
+        return frozen([[*each["coefficients"].values()] for each in self._weight_model()])
+
+    @property
+    def weight_terms_(self) -> list[str]:
+        """The terms of the covariates, such as "age" and "sex=male"."""
+        return list(self._weight_model()[0]["coefficients"])
+
+    def _weight_model(self) -> list[dict[str, Any]]:
+        if "weight_model" not in self._fitted.file:
+            raise AttributeError("the model was fitted without covariates")
+        return list(self._fitted.file["weight_model"])
+
+    @property
     def n_parameters_(self) -> int:
         """The number of free parameters."""
         return int(self._fitted.file["n_parameters"])
@@ -52,7 +72,7 @@ class Attributes:
 
     @property
     def n_features_in_(self) -> int:
-        """The number of columns, with any of trials or events."""
+        """The number of columns, with any that are given and not modelled."""
         return len(self._fitted.columns.features)
 
     @property

@@ -33,6 +33,12 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}")
 
 
+def name(parameter: str, value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    raise ValueError(f"{parameter} must be the name of a column of X, not {value!r}")
+
+
 def names(name: str, value: Any) -> list[str]:
     """A list of names, from one or from several."""
     if isinstance(value, str):

@@ -69,11 +69,13 @@ def learn(
 class Columns:
     schema: _core.Schema
     features: list[str]
-    """The columns in the user's order, with any trials or events."""
+    """The columns in the user's order, with any that are given and not modelled."""
     named: bool
     """Whether those names are the user's own."""
     levels: dict[str, list[Any]]
     """The levels of each column whose cells are not their own numbers."""
+    response: str | None = None
+    """The column that comes as `y`, and so is not among the features."""
 
     @classmethod
     def learn(
@@ -82,19 +84,16 @@ class Columns:
         options: dict[str, Any],
         holds: dict[str, str],
         named: bool,
-        values: Callable[[dict[str, str]], Iterable[Iterable[Any]]],
+        values: Callable[[list[tuple[str, bool]]], Iterable[Iterable[Any]]],
         matching: str,
     ) -> Self:
-        """From what each column `holds`, and the `values` of those with levels, given their families."""
+        """From what each column `holds`, and the `values` of those with levels, which may be two-valued."""
         schema = _core.Schema.choose(json.dumps([families, list(holds.items()), options]))
         for name in [*families.get("mixed", ()), *schema.row()]:
             if name not in holds:
                 raise ValueError(f"{name!r} is not among the columns {list(holds)}; correct the name")
-        row, kinds = schema.row(), dict(schema.families())
-        places = [
-            place for place, own in enumerate(schema.levels()) if own is not None and row[place] in kinds
-        ]
-        cells = values({row[place]: kinds[row[place]] for place in places})
+        row, places = schema.row(), dict(schema.unlearnt())
+        cells = values([(row[place], is_two_valued) for place, is_two_valued in places.items()])
         schema, levels = learn(schema, dict(zip(places, cells, strict=True)), matching)
         spelt = {
             row[place]: own
@@ -104,16 +103,17 @@ class Columns:
         return cls(schema, list(holds), named, spelt)
 
     @classmethod
-    def of_model(cls, model: _core.Model) -> Self:
+    def of_model(cls, model: _core.Model, response: str | None = None) -> Self:
         schema = _core.Schema.of(model)
-        features = schema.row()
+        row = schema.row()
+        features = [name for name in dict.fromkeys(row) if name != response]
         named = set(features) != set(unnamed := default_names(len(features)))
         levels = {
-            features[place]: own
+            row[place]: own
             for place, own in enumerate(schema.levels())
             if own and not (schema.holds_bits(place) and own in _BITS)
         }
-        return cls(schema, features if named else unnamed, named, levels)
+        return cls(schema, features if named else unnamed, named, levels, response)
 
     def part(self, model: _core.Model) -> Self:
         """Those of a `model` that has some of them."""
@@ -132,11 +132,11 @@ class Columns:
         """The family of each modelled column, in the library's order."""
         return dict(self.schema.families())
 
-    def _places(self, table: Table) -> dict[str, int]:
+    def _places(self, table: Table, needed: Iterable[str]) -> dict[str, int]:
         """Where each feature is in `table`: by name if both have names, or else by position."""
         if table.names is not None and (self.named or set(self.features) <= set(table.names)):
             places = {name: place for place, name in enumerate(table.names)}
-            if absent := [name for name in self.features if name not in places]:
+            if absent := [name for name in needed if name not in places and name != self.response]:
                 raise ValueError(f"X lacks the columns {absent}; give those that the model was fitted to")
             return places
         if table.width != len(self.features):
@@ -146,21 +146,27 @@ class Columns:
             )
         return {name: place for place, name in enumerate(self.features)}
 
-    def encode(self, table: Table, *, unknown_is_missing: bool) -> NDArray[Any]:
-        """The library's cells. A contiguous array of floats is passed on as it is."""
-        places = self._places(table)
-        as_it_lies = not self.levels and [places[name] for name in self.row] == list(range(table.width))
+    def encode(
+        self, table: Table, *, unknown_is_missing: bool, only: list[int] | None = None
+    ) -> NDArray[Any]:
+        """The library's cells, or `only` some. A contiguous array of floats is passed on as it is."""
+        wanted = {place: self.row[place] for place in (range(len(self.row)) if only is None else only)}
+        places, has_levels = self._places(table, wanted.values()), self.schema.levels()
+        is_plain = not self.levels and [] not in has_levels
+        as_it_lies = is_plain and [places.get(name) for name in wanted.values()] == list(range(table.width))
         if as_it_lies and (cells := table.whole()) is not None:
             return cells if cells.flags.forc and cells.flags.aligned else cells.copy()
 
         def column(place: int, name: str) -> NDArray[Any]:
-            values = table.column(places[name])
-            if name not in self.levels and (values.dtype.kind in "biuf" or not self.schema.holds_bits(place)):
+            own = table.response if name == self.response else None
+            values = own[1].column(0) if own else table.column(places[name])
+            is_bit = self.schema.holds_bits(place) and name not in self.levels
+            if has_levels[place] is None or (is_bit and values.dtype.kind in "biuf"):
                 return floats(values, name)
             levels = numbers(self.schema, place, values)
             unknown = levels < 0
             if unknown.any() and name not in self.families:
-                # The library says why that is not an event.
+                # The library says why that is not an event, or a level with a coefficient.
                 self.schema.learn({place: [spelling(values[unknown][0])]}, "loose")
             if unknown.any() and not unknown_is_missing:
                 raise ValueError(
@@ -169,7 +175,7 @@ class Columns:
                 )
             return np.where(unknown, np.nan, levels)
 
-        return np.stack([column(*each) for each in enumerate(self.row)]).T
+        return np.stack([column(*each) for each in wanted.items()]).T
 
     def decode(self, cells: NDArray[np.float64]) -> NDArray[Any]:
         """The library's cells in the user's order and levels."""

@@ -33,7 +33,7 @@ class WithEvents(Mixture):
 class ExponentialMixture(WithEvents):
     """A mixture of times with a constant hazard.
 
-    It has the parameters of `Mixture`, and `event`, which `WithEvents` describes.
+    It has the parameters of `Estimator`, and `event`, which `WithEvents` describes.
     """
 
     _family = "exponential"
@@ -44,7 +44,7 @@ class ExponentialMixture(WithEvents):
 class GammaMixture(WithEvents):
     """A mixture of gamma times, whose mean is shape / rate.
 
-    It has the parameters of `Mixture`, and `event`, which `WithEvents` describes.
+    It has the parameters of `Estimator`, and `event`, which `WithEvents` describes.
     """
 
     _family = "gamma"
@@ -56,7 +56,7 @@ class GammaMixture(WithEvents):
 class WeibullMixture(WithEvents):
     """A mixture of times that pass t with the chance exp(-(t / scale) ** shape).
 
-    It has the parameters of `Mixture`, and `event`, which `WithEvents` describes.
+    It has the parameters of `Estimator`, and `event`, which `WithEvents` describes.
     """
 
     _family = "weibull"
@@ -68,7 +68,7 @@ class WeibullMixture(WithEvents):
 class LogNormalMixture(WithEvents):
     """A mixture of times whose logarithm is Gaussian.
 
-    It has the parameters of `Mixture`, and `event`, which `WithEvents` describes.
+    It has the parameters of `Estimator`, and `event`, which `WithEvents` describes.
     """
 
     _family = "lognormal"
@@ -78,7 +78,7 @@ class LogNormalMixture(WithEvents):
 
 
 class BetaMixture(Mixture):
-    """A mixture of shares between 0 and 1. It has the parameters of `Mixture`."""
+    """A mixture of shares between 0 and 1. It has the parameters of `Estimator`."""
 
     _family = "beta"
 
@@ -87,7 +87,7 @@ class BetaMixture(Mixture):
 
 
 class VonMisesMixture(Mixture):
-    """A mixture of angles in radians. It has the parameters of `Mixture`."""
+    """A mixture of angles in radians. It has the parameters of `Estimator`."""
 
     _family = "von-mises"
 

@@ -60,7 +60,7 @@ class _Successes(Mixture):
 
 
 class BernoulliMixture(WithLevels, _Successes):
-    """A mixture of columns of two values, such as 0 and 1, or no and yes. It has the parameters of `Mixture`.
+    """A mixture of columns of two values, such as no and yes. It has the parameters of `Estimator`.
 
     Parameters
     ----------
@@ -73,7 +73,7 @@ class BernoulliMixture(WithLevels, _Successes):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BinomialMixture(WithZeros, WithTrials, _Successes):
-    """A mixture of counts of successes. It has the parameters of `Mixture`.
+    """A mixture of counts of successes. It has the parameters of `Estimator`.
 
     Parameters
     ----------
@@ -88,7 +88,7 @@ class BinomialMixture(WithZeros, WithTrials, _Successes):
 
 
 class MultinomialMixture(WithTrials):
-    """A mixture of counts that share each row's total. It has the parameters of `Mixture`.
+    """A mixture of counts that share each row's total. It has the parameters of `Estimator`.
 
     Parameters
     ----------
@@ -102,7 +102,7 @@ class MultinomialMixture(WithTrials):
 
 
 class NegativeBinomialMixture(WithZeros):
-    """A mixture of counts whose variance is mean + mean² / size. It has the parameters of `Mixture`.
+    """A mixture of counts whose variance is mean + mean² / size. It has the parameters of `Estimator`.
 
     Parameters
     ----------
@@ -117,7 +117,7 @@ class NegativeBinomialMixture(WithZeros):
 
 
 class PoissonMixture(WithZeros):
-    """A mixture of counts. It has the parameters of `Mixture`.
+    """A mixture of counts. It has the parameters of `Estimator`.
 
     Parameters
     ----------
@@ -131,7 +131,7 @@ class PoissonMixture(WithZeros):
 
 
 class CategoricalMixture(WithLevels):
-    """Latent classes of text or codes. It has the parameters of `Mixture`.
+    """Latent classes of text or codes. It has the parameters of `Estimator`.
 
     Parameters
     ----------

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._attributes import Attributes
 from ._columns import spelling
+from ._estimator import Estimator
 from ._fitted import Fitted
 
 Column = str | int
 
 
-class Distribution(Attributes):
+class Distribution(Estimator):
     """Columns go by name or by position. Noise has no location, and so no part in a moment or a quantile."""
 
     def mean(self) -> NDArray[np.float64]:
@@ -57,26 +56,6 @@ class Distribution(Attributes):
         """The fitted estimator of the other columns, `given` a value of some."""
         values = [(self._name(column), spelling(value)) for column, value in given.items()]
         return self._part(self._fitted.model.conditional(values))
-
-    @classmethod
-    def _of(cls, fitted: Fitted) -> Self:
-        """The estimator of a model that was not fitted here."""
-        file = fitted.file
-        parameters = {
-            "n_components": len(file["weights"]),
-            "covariance_type": file.get("covariance", "full").replace("diagonal", "diag"),
-            "noise": file.get("noise", {"volume": False})["volume"],
-            "zero_inflated": "zero_weight" in file,
-            "prior": file.get("prior", False),
-            "trials": file.get("trials"),
-            "event": file.get("events"),
-            "df": file.get("df"),
-            "families": fitted.columns.families,
-        }
-        own = {field.name for field in fields(cls)}  # type: ignore[arg-type]
-        estimator = cls(**{name: value for name, value in parameters.items() if name in own})
-        estimator._state = fitted
-        return estimator
 
     def _part(self, model: _core.Model) -> Self:
         return self._of(Fitted(model, self._fitted.columns.part(model), self._fitted.labels))

@@ -65,7 +65,7 @@ class _Elliptical(Structured):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GaussianMixture(_Elliptical):
-    """A mixture of Gaussians, with the interface of scikit-learn's and the parameters of `Mixture`.
+    """A mixture of Gaussians, with the interface of scikit-learn's and the parameters of `Estimator`.
 
     Parameters
     ----------
@@ -170,7 +170,7 @@ class GaussianMixture(_Elliptical):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class StudentTMixture(WithDf, _Elliptical):
-    """A mixture of Student t distributions, which resists outliers. It has the parameters of `Mixture`.
+    """A mixture of Student t distributions, which resists outliers. It has the parameters of `Estimator`.
 
     Parameters
     ----------

@@ -83,7 +83,7 @@ class Fitted:
 
         def record(j: int, of: dict[str, Any]) -> dict[str, Any]:
             column, other = [*of["columns"], None, None][:2]
-            if column and self.columns.families[column] == "categorical":
+            if column and "level" in of and self.columns.families.get(column, "categorical") == "categorical":
                 other = levels[column][of["level"]] if column in levels else int(of["level"])
             values = j, of["name"], column, other, of["value"], of["standard_error"], *of["interval"]
             keys = "component", "parameter", "column", "with", "value", "standard_error", "low", "high"

@@ -13,7 +13,7 @@ from ._elliptical import Structured, WithDf
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MixedMixture(Structured, WithDf, WithTrials, WithEvents, WithZeros, WithLevels):
-    """A mixture with a family for each column. It has the parameters of `Mixture`.
+    """A mixture with a family for each column. It has the parameters of `Estimator`.
 
     Families are independent within a component.
 

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from . import _checks, _core
 from ._data import Data
 from ._elliptical import GaussianMixture
+from ._estimator import Estimator
 from ._fitted import Fitted
-from ._mixture import Mixture
 
 # One more than the library takes, so that it refuses a longer list.
 _TOO_MANY = 10_001
@@ -52,55 +52,58 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
     {'n_components': 2}
     """
 
-    estimator: Mixture | None = None
+    estimator: Estimator | None = None
     _: KW_ONLY
     n_components: Sequence[int] = tuple(range(1, 10))
     covariance_types: Sequence[str] | None = None
     criterion: str = "bic"
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None) -> Self:
-        """Fits every candidate and keeps the best. The arguments are those of `Mixture.fit`."""
-        return self._fit(self._template()._data(X, sample_weight, labels, None))
+        """Fits every candidate and keeps the best. The arguments are those of the estimator's `fit`."""
+        template = self._template()
+        return self._fit(template._data(template._table(X, y), sample_weight, labels, None))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.intp]:
         """Chooses a model and predicts the component of each row."""
         return self.fit(X, y, sample_weight).predict(X)
 
-    def predict(self, X: Any) -> NDArray[np.intp]:
+    def predict(self, X: Any) -> NDArray[Any]:
         """The winner's `predict`."""
-        return self._best().predict(X)
+        return np.asarray(self._best().predict(X))
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """The winner's `predict_proba`."""
-        return self._best().predict_proba(X)
+        return np.asarray(self._best().predict_proba(X))
 
     def score_samples(self, X: Any) -> NDArray[Any]:
         """The winner's `score_samples`."""
-        return self._best().score_samples(X)
+        return np.asarray(self._best().score_samples(X))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The winner's `score`."""
-        return self._best().score(X, y, sample_weight)
+        return float(self._best().score(X, y, sample_weight))
 
     @property
     def n_features_in_(self) -> int:
-        return self._best().n_features_in_
+        return int(self._best().n_features_in_)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        return self._best().feature_names_in_
+        return np.asarray(self._best().feature_names_in_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self._template()).input_tags
+        own = get_tags(self._template())
+        tags.input_tags, tags.target_tags = own.input_tags, own.target_tags
+        tags.estimator_type, tags.regressor_tags = own.estimator_type, own.regressor_tags
         return tags
 
-    def _best(self) -> Mixture:
+    def _best(self) -> Any:
         check_is_fitted(self)
         return self.best_estimator_
 
-    def _template(self) -> Mixture:
-        if not isinstance(self.estimator, Mixture | None):
+    def _template(self) -> Estimator:
+        if not isinstance(self.estimator, Estimator | None):
             raise ValueError(f"estimator must be one of em_mixtures', not {self.estimator!r}")
         return GaussianMixture() if self.estimator is None else clone(self.estimator)
 
@@ -131,7 +134,7 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
                 self.best_params_ = params
                 settings |= {"k": [k], "covariance": [code] if code else []}
         fitted = Fitted(model, data.columns, data.classes, settings, report, running)
-        self.best_estimator_: Mixture = best.set_params(**self.best_params_)._keep(fitted)
+        self.best_estimator_: Any = best.set_params(**self.best_params_)._keep(fitted)
         return self
 
     def _structures(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array
+from sklearn.utils import check_array, column_or_1d
 
 _FLOATS = np.float64, np.float32
 _CACHED_CELLS = 1 << 17
@@ -73,6 +73,22 @@ class Table:
             raise ValueError("X has no columns; give at least one")
         given = [] if self._frame is None else self._frame.columns
         self.names = given if given and all(isinstance(name, str) for name in given) else None
+        self.response: tuple[str, Table] | None = None
+
+    @property
+    def features(self) -> list[str]:
+        return self.names or default_names(self.width)
+
+    def answer(self, y: Any) -> None:
+        """Gives the rows a response, which has the name of its series unless a column has that."""
+        name = getattr(y, "name", None)
+        name = name if name and isinstance(name, str) else "y"
+        while name in self.features:
+            name += "_"
+        values = column_or_1d(series_values(y), warn=True)
+        if len(values) != self.n_rows:
+            raise ValueError(f"y has {len(values)} values; give one for each of {self.n_rows} rows")
+        self.response = name, Table(values[:, None], has_text=True, estimator=self.estimator)
 
     def column(self, place: int) -> NDArray[Any]:
         return self._array[:, place] if self._frame is None else series_values(self._frame[:, place])

@@ -5,7 +5,7 @@ run the Rust E-step on their cached partitions, and only statistics travel.
 """
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -40,7 +40,7 @@ def fit(
     `columns` defaults to all but those named by `weights` and `labels`. A column of arrays or
     vectors, such as MLlib's `features`, stands for `features[0]`, `features[1]`, …
     """
-    mixture = estimator._template() if isinstance(estimator, MixtureSelector) else estimator
+    mixture: Any = estimator._template() if isinstance(estimator, MixtureSelector) else estimator
     # In a new fit, the only unknown levels are those of rows of weight 0.
     counted = frame if weights is None else frame.where(cell(frame, weights) != 0)
     if warm := mixture._warm():
@@ -97,4 +97,5 @@ def predict(
 
 
 def _fitted(estimator: Estimator) -> Mixture:
-    return estimator._best() if isinstance(estimator, MixtureSelector) else estimator
+    mixture: Mixture = estimator._best() if isinstance(estimator, MixtureSelector) else estimator
+    return mixture

@@ -42,7 +42,13 @@ def distinct(frame: DataFrame, cells: list[Column]) -> list[list[Any]]:
     ]
 
 
+def refuse_given(mixture: Mixture) -> None:
+    if not isinstance(mixture, Mixture) or any(mixture._given([]).values()):
+        raise ValueError("Spark takes no regression, covariates or groups; collect the rows and fit those")
+
+
 def learn_columns(mixture: Mixture, frame: DataFrame, names: list[str]) -> Columns:
+    refuse_given(mixture)
     if not names or len(set(names)) < len(names):
         raise ValueError(f"columns must be one or more different names, not {names}")
     features: dict[str, Column] = {}
@@ -57,8 +63,8 @@ def learn_columns(mixture: Mixture, frame: DataFrame, names: list[str]) -> Colum
             features[name] = column
     holds = dict(zip(features, map(_holds, frame.select(list(features.values())).schema), strict=True))
 
-    def values(kinds: dict[str, str]) -> list[list[Any]]:
-        return distinct(frame, [features[name] for name in kinds])
+    def values(columns: list[tuple[str, bool]]) -> list[list[Any]]:
+        return distinct(frame, [features[name] for name, _ in columns])
 
     return Columns.learn(mixture._families(), mixture._options(), holds, True, values, mixture._matching())
 
@@ -81,6 +87,7 @@ class Reader:
     @classmethod
     def of(cls, mixture: Mixture, frame: DataFrame, names: Sequence[str] | None) -> Self:
         """The reader of a fitted mixture."""
+        refuse_given(mixture)
         columns, present = mixture._fitted.columns, set(frame.columns)
         if names is None:
             names = [name if name in present else name.rsplit("[", 1)[0] for name in columns.features]
