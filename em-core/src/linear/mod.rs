@@ -9,7 +9,7 @@ pub use curvature::Curvature;
 pub use terms::Terms;
 
 use crate::random::mix;
-use crate::simd;
+use crate::simd::{self, Aligned};
 use crate::{Block, ColumnSummary, Error, Place, Real, Result};
 
 /// The most coefficients of one linear predictor.
@@ -210,14 +210,22 @@ impl Design {
             if let Coding::About(centre) = column { centre.to_bits() } else { column.n_terms() as u64 }
         };
         let derive = || {
-            let mut cells = Vec::with_capacity(self.n_terms() * len);
-            cells.resize(len, 1.0);
-            for (at, &column) in self.columns.iter().enumerate() {
-                for level in 1..=column.n_terms() {
-                    cells.extend(own.column(at).iter().map(|x| match column {
-                        Coding::About(centre) if !x.is_nan() => x.wide() - centre,
-                        _ => f64::from(x.wide() == level as f64),
-                    }));
+            let mut cells = Aligned::zeros(self.n_terms() * len);
+            cells[..len].fill(1.0);
+            let sources = self.columns.iter().enumerate();
+            let sources = sources.flat_map(|(at, &column)| {
+                (1..=column.n_terms()).map(move |level| (at, column, level as f64))
+            });
+            for (term, (at, column, level)) in cells[len..].chunks_exact_mut(len).zip(sources) {
+                match column {
+                    Coding::About(centre) => {
+                        simd::map(
+                            term,
+                            own.column(at),
+                            |_, x| if x.is_nan() { 0.0 } else { x.wide() - centre },
+                        )
+                    }
+                    Coding::Levels(_) => simd::map(term, own.column(at), |_, x| f64::from(x.wide() == level)),
                 }
             }
             Terms { cells, len }

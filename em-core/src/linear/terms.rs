@@ -1,6 +1,6 @@
 //! The arithmetic of a linear predictor on one block.
 
-use crate::simd::{Simd, SimdBase, SimdFloat, Vector, load, splat, store};
+use crate::simd::{Aligned, Simd, SimdBase, SimdFloat, Vector, load, splat, store};
 use crate::{for_tiles, vectorized};
 
 /// The sums that one sweep over the rows adds to, as many as stay in registers.
@@ -10,7 +10,7 @@ const ABREAST: usize = 4;
 #[derive(Debug)]
 pub struct Terms {
     /// One term after another, of which the first is all ones.
-    pub(super) cells: Vec<f64>,
+    pub(super) cells: Aligned<f64>,
     pub(super) len: usize,
 }
 
@@ -84,6 +84,8 @@ impl Terms {
                 }
             }
         });
-        sums.iter_mut().zip(totals).for_each(|(sum, [even, odd])| *sum += (even + odd).reduce_sum());
+        for at in 0..T {
+            sums[at] += (totals[at][0] + totals[at][1]).reduce_sum();
+        }
     }
 }

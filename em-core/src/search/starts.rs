@@ -16,14 +16,14 @@ use crate::{
     Statistics, simd,
 };
 
-/// A way to partition the rows.
+/// A way to partition the rows. For a regression on few predictors, the second and the third both give the last
+/// group the rows that are nearest to a line through random ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Seeding {
     /// k-means++ and Lloyd's steps.
     KMeans,
     /// k-means on decorrelated coordinates, which sees across long thin groups. On a line, where that would be
-    /// k-means again, the last group lies within the others: it is the rows nearest to a random one. For
-    /// a regression on few predictors, it is those nearest to a line through random rows.
+    /// k-means again, the last group lies within the others: it is the rows nearest to a random one.
     Whitened,
     /// Around random rows.
     RandomRows,
@@ -49,7 +49,7 @@ const WHITENING_RIDGE: f64 = f32::EPSILON as f64;
 /// The most coordinates in which random rows are likely to be of one regression, and the lines through such rows
 /// of which the thinnest is taken.
 const MOST_LINEAR: usize = 4;
-const LINES: usize = 4;
+const LINES: usize = 6;
 
 /// The rows' worth of the pooled statistics that each group of a start gets. It keeps a small group
 /// from being singular and a probability from locking at 0.
@@ -62,8 +62,8 @@ pub(crate) struct Points {
     /// The observations that a row stands for, at the least.
     pub thinning: f64,
     coordinates: Dataset<f32>,
-    /// Whether the first coordinate is a response, and the others are its predictors.
-    is_regression: bool,
+    /// Whether the first coordinate is a response, and the others are a few predictors.
+    has_lines: bool,
 }
 
 impl Points {
@@ -92,8 +92,10 @@ impl Points {
         );
         fill_with_means(&mut cells, width);
         let coordinates = weighted_like(&data, Rows::row_major(&cells, width))?;
-        let is_regression = width > 1 && modelled_columns(problem.broad()).len() == 1 && columns.len() > 1;
-        Ok(Self { data, thinning, coordinates, is_regression })
+        let has_lines = (2..=MOST_LINEAR).contains(&width)
+            && modelled_columns(problem.broad()).len() == 1
+            && columns.len() > 1;
+        Ok(Self { data, thinning, coordinates, has_lines })
     }
 
     /// Some of the rows, with new weights and without labels.
@@ -111,14 +113,13 @@ impl Points {
         match kind {
             _ if k == 1 => vec![0; n],
             Seeding::KMeans => k_means(own, k),
-            Seeding::Whitened if own.n_columns() <= if self.is_regression { MOST_LINEAR } else { 1 } => {
+            Seeding::Whitened | Seeding::RandomRows
+                if self.has_lines || (kind, own.n_columns()) == (Seeding::Whitened, 1) =>
+            {
                 let mut groups = k_means(own, k - 1);
                 let (centre, size) = (random.random_range(0..n), random.random_range(n / k / 4..=n / k));
-                let within = if self.is_regression {
-                    self.along_a_line(size, random)
-                } else {
-                    self.nearest(centre, size)
-                };
+                let within =
+                    if self.has_lines { self.along_a_line(size, random) } else { self.nearest(centre, size) };
                 within.into_iter().for_each(|row| groups[row] = k - 1);
                 groups
             }
@@ -172,10 +173,17 @@ impl Points {
                 Curvature::new(d, |a, b| rows.iter().map(|&row| term(row, a) * term(row, b)).sum());
             let moment = |at: usize| rows.iter().map(|&row| term(row, at) * own.cell(row, 0)).sum();
             let line = curvature.solve((0..d).map(moment).collect());
-            let fitted =
-                |row: usize| line.iter().enumerate().map(|(at, own)| own * term(row, at)).sum::<f64>();
-            let gaps: Vec<f64> =
-                (0..own.n_rows()).map(|row| (own.cell(row, 0) - fitted(row)).abs()).collect();
+            let mut gaps = Vec::new();
+            for (index, block) in own.blocks().enumerate() {
+                let first = gaps.len();
+                gaps.extend(
+                    block.column(0)[..own.rows_of(index).len()].iter().map(|&y| f64::from(y) - line[0]),
+                );
+                for (x, &slope) in block.columns().zip(&line).skip(1) {
+                    simd::map(&mut gaps[first..], x, |gap, x| gap - slope * f64::from(x));
+                }
+            }
+            gaps.iter_mut().for_each(|gap| *gap = gap.abs());
             let rows = lowest(&gaps, count);
             (gaps[rows[rows.len() - 1]], rows)
         };
