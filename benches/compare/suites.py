@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -12,6 +13,7 @@ import tools
 from real import REAL, RealData
 from regressions import regressions
 from scalar import more_families
+from sklearn.mixture import BayesianGaussianMixture
 from tables import SHAPE, header, line, ms, run_suites, times
 from threadpoolctl import threadpool_limits
 from timing import SHORT, fastest, ours, output, saved
@@ -188,6 +190,44 @@ def own_files(files: list[str]) -> None:
         default_fit(f"{Path(path).stem}, k={k}", Workload("full", *rows.shape, int(k)), rows)
 
 
+def variational() -> None:
+    """The default variational fit beside scikit-learn's, and the bound that it gains."""
+    header(
+        "Data | Family | n | d | k",
+        "scikit-learn",
+        "em",
+        "Ratio",
+        "Gain in the bound",
+        "In use: scikit-learn",
+        "em",
+    )
+    sets = [(f"8 groups, gap {gap}", "full", Workload("full", 50_000, 8, 8, gap).rows, 20) for gap in (3, 6)]
+    sets += [
+        (data.name, data.family, data.seen, 2 * data.k)
+        for data in REAL
+        if data.seen.shape[1] <= 5 and len(data.seen) < 50_000
+    ]
+    for name, family, rows, k in sets:
+        model = BayesianGaussianMixture(n_components=k, covariance_type=family, reg_covar=0, random_state=0)
+        theirs = on_best_threads(partial(model.fit, rows))
+        load = Workload(family, *rows.shape, k)
+        own = ours("variational", rows, load.model())
+        gain = own["elbo"] - own["constants"] - model.lower_bound_
+        used = (model.weights_ > 0.01).sum(), own["used"]
+        line(
+            name,
+            family,
+            f"{load.n:,}",
+            load.d,
+            k,
+            ms(theirs),
+            ms(own["seconds"]),
+            times(theirs / own["seconds"]),
+            f"{gain:+,.1f}",
+            *used,
+        )
+
+
 def mclust() -> None:
     """The sweep of 126 models, and a bootstrap of 999 replicates."""
     sets = {
@@ -250,6 +290,7 @@ if __name__ == "__main__":
             operations,
             real,
             fits,
+            variational,
             mclust,
             table,
         ],

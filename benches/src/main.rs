@@ -46,6 +46,7 @@ enum Task {
     Exponential,
     Fit,
     FirstFit,
+    Variational,
     Operations,
     Sweep,
     Bootstrap,
@@ -100,6 +101,13 @@ fn run<F: Real>(job: &Job, rows: Rows<F>) -> Result<Value> {
             )?
         }
         Task::Fit => fit(&em, rows, job.target)?,
+        Task::Variational => {
+            let em = em.variational(em_core::WeightPrior::default());
+            let (seconds, fit) = fastest(|| em.fit(rows))?;
+            let posterior = fit.report.posterior.ok_or("there is no posterior")?;
+            let used = fit.mixture.weights().iter().filter(|&&weight| weight > 0.01).count();
+            json!({ "seconds": seconds, "elbo": posterior.elbo, "constants": posterior.constants, "used": used })
+        }
         Task::Operations => json!({
             "predict": fastest(|| mixture.predict(rows))?.0,
             "predict_proba": fastest(|| mixture.predict_proba(rows))?.0,

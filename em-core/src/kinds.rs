@@ -10,8 +10,8 @@ use crate::family::first_places;
 use crate::pass::Kernel;
 use crate::random::Random;
 use crate::{
-    Block, ColumnSummary, Degenerate, Distribution, Error, Family, Fixed, Flaw, MAX_COMPONENTS, Marginal,
-    MixtureComponent, Notice, Overview, Parameter, Real, Result, Sample, Summary, Support, Tally,
+    Belief, Block, ColumnSummary, Degenerate, Distribution, Error, Family, Fixed, Flaw, MAX_COMPONENTS,
+    Marginal, MixtureComponent, Notice, Overview, Parameter, Real, Result, Sample, Summary, Support, Tally,
 };
 
 /// Two families on the same columns: the first `count` components are of `first`, and the rest of `second`.
@@ -336,9 +336,15 @@ impl<A: Family<Component: 'static>, B: Family<Component: 'static>> Family for Ki
             ));
         }
         let fixed = [0..self.count, self.count..k].map(|places| data.fixed.among(&Vec::from_iter(places)));
-        let mut notices = self.first.prepare(&Overview { fixed: &fixed[0], ..*data }, self.count.max(1))?;
-        notices
-            .extend(self.second.prepare(&Overview { fixed: &fixed[1], ..*data }, (k - self.count).max(1))?);
+        let mut notices = self
+            .first
+            .prepare(&Overview { fixed: &fixed[0], variational: None, ..*data }, self.count.max(1))?;
+        notices.extend(
+            self.second.prepare(
+                &Overview { fixed: &fixed[1], variational: None, ..*data },
+                (k - self.count).max(1),
+            )?,
+        );
         Ok(notices)
     }
 
@@ -403,6 +409,15 @@ impl<A: Family<Component: 'static>, B: Family<Component: 'static>> Family for Ki
         let first = (!firsts.is_empty()).then(|| self.first.log_prior(&firsts));
         let second = (!seconds.is_empty()).then(|| self.second.log_prior(&seconds));
         first.unwrap_or(0.0) + second.unwrap_or(0.0)
+    }
+
+    fn penalty(&self, component: &Self::Component) -> f64 {
+        ask_family!(self, component, (family, own) => family.penalty(own))
+    }
+
+    /// Its parts' posteriors are not joined.
+    fn belief(&self) -> Option<&dyn Belief> {
+        None
     }
 
     fn flaw(&self, component: &Self::Component, rows: f64) -> Option<Flaw> {

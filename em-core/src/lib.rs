@@ -14,6 +14,7 @@
 //! | get standard errors | [`Em::bootstrap`] |
 //! | step by hand | [`Mixture::expect`], [`Problem::maximize`] |
 //! | relate classes to covariates, or keep groups of rows together | [`Em::covariates`], [`Em::groups`] |
+//! | let the data empty the components that it does not need | [`Em::variational`] |
 //! | fit data that is seen once | [`Online`] |
 //! | join families on different columns, or on the same | [`Product`], [`Kinds`] |
 //! | add a distribution on the line | [`univariate`] |
@@ -58,8 +59,8 @@ pub use component::{
 pub use data::{BLOCK_ROWS, Block, ColumnSummary, Dataset, Rows, Summary};
 pub use driver::{Observer, Progress, Stage, Stop};
 pub use error::{Degenerate, Error, MAX_COMPONENTS, Result};
-pub use family::{Family, Fixed, Flaw, Notice, Overview, Tally};
-pub use fit::{Fit, Maximum, Online, OnlineState, Report};
+pub use family::{Belief, Family, Fixed, Flaw, Notice, Overview, Tally};
+pub use fit::{Fit, Maximum, Memory, Online, OnlineState, Report};
 pub use inference::{Bootstrap, Candidate, Estimate, RatioTest, Select, Selection};
 pub use kinds::{Either, Kinds};
 pub use kmeans::{KMeans, kmeans};
@@ -68,9 +69,9 @@ pub use mixture::{Boundary, Logit, Mixture, Noise, OneColumn, Predictions, Sampl
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use pass::{Cutoff, Statistics};
-pub use problem::Problem;
+pub use problem::{Posterior, Problem};
 pub use product::Product;
-pub use settings::{Em, Start, Volume};
+pub use settings::{Em, Start, Volume, WeightPrior};
 pub use simd::real::Real;
 pub use source::{Bound, Criterion, Draw, Drawn, Pieces, Score, Source};
 /// The crates whose types this one's API has. `serde_json` is set to read every number back exactly.

@@ -8,8 +8,8 @@ use crate::pass::Kernel;
 use crate::random::Random;
 use crate::simd::{self, with_scratch};
 use crate::{
-    Block, ColumnSummary, Degenerate, Distribution, Error, Family, Fixed, Flaw, Marginal, MixtureComponent,
-    Notice, Overview, Parameter, Place, Real, Result, Sample, Summary, Support, Tally,
+    Belief, Block, ColumnSummary, Degenerate, Distribution, Error, Family, Fixed, Flaw, Marginal,
+    MixtureComponent, Notice, Overview, Parameter, Place, Real, Result, Sample, Summary, Support, Tally,
 };
 
 /// `first` on the leading columns and `second` on the rest, independent within a component.
@@ -330,9 +330,14 @@ impl<A: Family, B: Family> Family for Product<A, B> {
 
     fn prepare(&mut self, data: &Overview, k: usize) -> Result<Vec<Notice>> {
         let (left, right) = self.summaries(data.summary)?;
-        let mut notices = self.first.prepare(&Overview { summary: &left, ..*data }, k)?;
+        let mut notices = self.first.prepare(&Overview { summary: &left, variational: None, ..*data }, k)?;
         let rest = self.second.prepare(
-            &Overview { summary: &right, first_column: data.first_column + self.split, ..*data },
+            &Overview {
+                summary: &right,
+                first_column: data.first_column + self.split,
+                variational: None,
+                ..*data
+            },
             k,
         )?;
         notices.extend(rest.into_iter().map(|notice| notice.shift_columns(self.split)));
@@ -387,6 +392,15 @@ impl<A: Family, B: Family> Family for Product<A, B> {
     fn log_prior(&self, components: &[&Self::Component]) -> f64 {
         let (firsts, seconds) = Product::unzip(components.iter().copied());
         self.first.log_prior(&firsts) + self.second.log_prior(&seconds)
+    }
+
+    fn penalty(&self, component: &Self::Component) -> f64 {
+        self.first.penalty(&component.first) + self.second.penalty(&component.second)
+    }
+
+    /// Its parts' posteriors are not joined.
+    fn belief(&self) -> Option<&dyn Belief> {
+        None
     }
 
     fn flaw(&self, component: &Self::Component, rows: f64) -> Option<Flaw> {

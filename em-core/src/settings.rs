@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{check_k, same_length};
 use crate::linear::Predictor;
@@ -24,6 +25,8 @@ pub struct Em<Fam: Family> {
     pub(crate) is_tolerance_per_row: bool,
     pub(crate) parameter_tolerance: f64,
     pub(crate) max_passes: usize,
+    pub(crate) max_iterations: usize,
+    pub(crate) variational: Option<WeightPrior>,
     pub(crate) steps: Option<usize>,
     pub(crate) accelerate: bool,
     pub(crate) fixed: Fixed,
@@ -63,6 +66,22 @@ pub enum Volume {
     OfData,
 }
 
+/// The prior on the mixing weights under variational Bayes, with its concentration α. That is 1/k if it is `None`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WeightPrior {
+    /// A Dirichlet process: each component, from the largest down, takes a Beta(1, α) share of what is left.
+    Sticks(Option<f64>),
+    /// A symmetric Dirichlet distribution.
+    Dirichlet(Option<f64>),
+}
+
+impl Default for WeightPrior {
+    fn default() -> Self {
+        Self::Sticks(None)
+    }
+}
+
 impl<Fam: Family> Em<Fam> {
     /// A fit of `k` components with the default settings.
     pub fn new(family: Fam, k: usize) -> Self {
@@ -76,6 +95,8 @@ impl<Fam: Family> Em<Fam> {
             is_tolerance_per_row: false,
             parameter_tolerance: 0.0,
             max_passes: 10_000,
+            max_iterations: usize::MAX,
+            variational: None,
             steps: None,
             accelerate: true,
             fixed: Fixed::default(),
@@ -127,6 +148,28 @@ impl<Fam: Family> Em<Fam> {
     /// default is 10,000.
     pub fn max_passes(self, max_passes: usize) -> Self {
         Self { max_passes, ..self }
+    }
+
+    /// Lets no run take more than so many iterations from its start or its latest move, in the search or after it.
+    /// Under a dozen are too few for a search, so each unit of [`effort`](Self::effort) is then one start from k-means.
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    /// Fits by variational Bayes, for a family that has a [`Belief`](crate::Belief). Then `k` is an upper bound, and
+    /// the components that the data does not need are left empty. [`Report::posterior`](crate::Report::posterior) has the bound.
+    ///
+    /// ```
+    /// use em_core::{Em, WeightPrior};
+    /// use em_gaussian::Gaussian;
+    ///
+    /// let times: Vec<f64> = (0..200).map(|at| f64::from(at % 2 * 30 + at % 7 + at % 11)).collect();
+    /// let fit = Em::new(Gaussian::full(), 8).variational(WeightPrior::default()).fit(&times)?;
+    /// assert_eq!(fit.mixture.weights().iter().filter(|&&weight| weight > 0.01).count(), 2);
+    /// # Ok::<(), em_core::Error>(())
+    /// ```
+    pub fn variational(self, weights: WeightPrior) -> Self {
+        Self { variational: Some(weights), ..self }
     }
 
     /// Takes exactly so many plain EM steps: no search, acceleration or stop test.
@@ -220,6 +263,12 @@ impl<Fam: Family> Em<Fam> {
         let of_start =
             self.given_start().and_then(Mixture::logit).map(|logit| logit.design().columns().len());
         of_start.unwrap_or(self.covariates.len()) + usize::from(self.is_grouped())
+    }
+
+    /// Refuses variational Bayes, for work that does not go with it.
+    pub(crate) fn refuse_variational(&self, work: &str) -> Result<()> {
+        let what = format!("variational Bayes does not combine with {work}");
+        self.variational.map_or(Ok(()), |_| Err(Error::unsupported(what, "leave one out")))
     }
 
     pub(crate) fn is_stopped(&self) -> bool {

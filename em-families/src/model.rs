@@ -61,6 +61,8 @@ struct File {
     df: Option<f64>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     prior: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ridge: Option<f64>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     levels: BTreeMap<String, Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -173,6 +175,7 @@ impl Model {
             group,
             df: spec.df,
             prior: spec.prior,
+            ridge: Some(spec.ridge).filter(|&ridge| ridge != 0.0),
             levels: self.levels.clone(),
             labels: self.labels.clone(),
             _converged: None,
@@ -353,6 +356,7 @@ impl File {
             events: self.events.clone(),
             df: self.df,
             prior: self.prior,
+            ridge: self.ridge.unwrap_or(0.0),
         })
     }
 }

@@ -90,7 +90,7 @@ impl Plugin for Gaussian {
     }
 
     fn with(&self, spec: &Spec) -> Result<Self> {
-        with_prior(spec, Self::new(spec.structure), Self::with_prior)
+        with_prior(spec, Self::new(spec.structure).ridge(spec.ridge), Self::with_prior)
     }
 
     /// A person may give one component a number and another a matrix.

@@ -79,6 +79,8 @@ impl Outcome {
             "passes": report.passes,
             "trace": report.trace,
             "sizes": report.sizes,
+            "elbo": report.posterior.as_ref().map(|posterior| posterior.elbo),
+            "posterior": report.posterior,
             "maxima": report.maxima,
             "sample_rows": report.sample_rows,
             "data": { "missing_cells": report.missing_cells, "relative_weights": report.has_relative_weights },

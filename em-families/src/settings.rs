@@ -4,10 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use em_core::{Criterion, Em, Fixed, Start, Volume};
+use em_core::{Criterion, Em, Fixed, Start, Volume, WeightPrior};
+use em_gaussian::NormalWishart;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{AnyFamily, Cells, Given, Kind, Model, Refusal, Role, Schema, Setting, Spec, Structure, Trials};
+use crate::{
+    AnyFamily, Cells, Given, Kind, Layout, Model, Refusal, Role, Schema, Setting, Spec, Structure, Trials,
+};
 
 /// What to fit to the columns of a [`Schema`], and how. What is `None` has the default of [`Em`], whose
 /// methods of the same names say more.
@@ -35,6 +38,12 @@ pub struct Settings {
     pub df: Option<f64>,
     /// Whether each family has its conjugate prior.
     pub prior: bool,
+    /// What each M-step adds to the variances of Gaussian and Student t columns.
+    pub ridge: Option<f64>,
+    /// The prior on the weights, if the fit is by variational Bayes.
+    pub variational: Option<WeightPrior>,
+    /// That on each Gaussian.
+    pub belief: NormalWishart,
     /// The concentration of a Dirichlet prior on the mixing weights.
     pub weight_prior: Option<f64>,
     /// The parameters that stay as they start, each in one component or in all. A name may be plural.
@@ -60,6 +69,8 @@ pub struct Settings {
     pub tolerance_per_row: Option<f64>,
     /// The most passes of the final run.
     pub max_passes: Option<usize>,
+    /// The most iterations of any run.
+    pub max_iterations: Option<usize>,
     /// Whether to extrapolate EM's steps.
     pub accelerate: Option<bool>,
     /// Raised to stop the work.
@@ -123,6 +134,7 @@ impl Settings {
         self.zero_inflated |= model.mixture.zero_weight().is_some();
         self.df = self.df.or(spec.df.filter(|_| spec.uses(Kind::StudentT)));
         self.prior |= spec.prior;
+        self.ridge = self.ridge.or(Some(spec.ridge));
         Self { start: Some(model), ..self }
     }
 
@@ -153,12 +165,15 @@ impl Settings {
             events: events.map(|column| column.name.clone()).collect(),
             df: self.df,
             prior: self.prior,
+            ridge: self.ridge.unwrap_or(0.0),
         };
         let has_columns = self.trials.as_ref().is_some_and(|trials| !trials.columns().is_empty());
         let are_counts =
             schema.modelled().all(|(_, kind)| kind.cells() == Cells::Counts && kind != Kind::Multinomial);
         for (setting, is_given, applies) in [
             (Setting::Covariance, !self.covariance.is_empty(), spec.has_covariance()),
+            (Setting::Ridge, spec.ridge != 0.0, spec.has_covariance() && !spec.given.is_regression()),
+            (Setting::Variational, self.variational.is_some(), spec.layout == Layout::Single(Kind::Gaussian)),
             (Setting::Df, self.df.is_some(), spec.uses(Kind::StudentT)),
             (Setting::Trials, self.trials.is_some(), spec.takes_trials()),
             (Setting::Trials, has_columns, spec.uses(Kind::Binomial)),
@@ -208,7 +223,7 @@ impl Settings {
         Ok(())
     }
 
-    /// Checks what goes with covariates and groups.
+    /// Checks what goes with covariates, groups and a posterior on the weights.
     fn check_weighting(&self) -> Result<(), Refusal> {
         let (has_covariates, has_groups) = (!self.given.covariates.is_empty(), self.given.group.is_some());
         let has_extra_term = self.noise || self.noise_volume.is_some() || self.zero_inflated;
@@ -216,6 +231,16 @@ impl Settings {
             || self.fixed.iter().any(|(name, _)| singular(name) == Fixed::WEIGHT);
         let extra = "does not combine with noise or zero inflation; leave one out";
         for (setting, conflicts, problem) in [
+            (
+                Setting::Variational,
+                self.variational.is_some() && self.is_choice(),
+                "finds k itself; give only the largest, and one covariance",
+            ),
+            (
+                Setting::Variational,
+                self.variational.is_some() && !self.given.is_empty(),
+                "takes no predictors, covariates or groups; leave them out",
+            ),
             (
                 Setting::TwoStep,
                 self.two_step && !has_covariates,
@@ -273,7 +298,13 @@ impl Settings {
 
     /// The driver's settings for one model.
     pub(crate) fn em(&self, spec: &Spec, k: usize) -> em_core::Result<Em<AnyFamily>> {
-        let mut em = spec.em(k)?.seed(self.seed).stop_when(self.stop.clone());
+        let em = match (self.variational, spec.family()?) {
+            (Some(weights), AnyFamily::Gaussian(family)) => {
+                Em::new(AnyFamily::Gaussian(family.with_belief(self.belief.clone())), k).variational(weights)
+            }
+            _ => spec.em(k)?,
+        };
+        let mut em = em.seed(self.seed).stop_when(self.stop.clone());
         em = em.start(match (&self.start, self.starts) {
             (Some(start), _) => Start::Model(start.mixture.clone()),
             (None, Some(Starts::KMeans(tries))) => Start::KMeans(tries),
@@ -295,6 +326,7 @@ impl Settings {
         em = set(em, self.steps, Em::steps);
         em = set(em, self.tolerance, Em::tolerance);
         em = set(em, self.tolerance_per_row, Em::tolerance_per_row);
+        em = set(em, self.max_iterations, Em::max_iterations);
         em = set(em, self.max_passes, Em::max_passes);
         Ok(set(em, self.accelerate, Em::accelerate))
     }

@@ -22,6 +22,8 @@ pub struct Spec {
     pub df: Option<f64>,
     /// Whether each family has its conjugate prior.
     pub prior: bool,
+    /// What each M-step adds to the variances of Gaussian and Student t columns.
+    pub ridge: f64,
 }
 
 /// Which family models which column.
@@ -73,6 +75,7 @@ impl Spec {
             given: Given::default(),
             df: None,
             prior: false,
+            ridge: 0.0,
         }
     }
 

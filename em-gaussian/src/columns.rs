@@ -84,6 +84,13 @@ impl Columns {
         Self { free, least, apart }
     }
 
+    /// Every column free. The rounding bounds those that vary, so that none of `k` components sits on a repeated value.
+    pub fn under_ridge(summary: &Summary, k: usize) -> Self {
+        let least = |column: &ColumnSummary| if k > 1 { least_variance(column.rounding) } else { 0.0 };
+        let least = summary.columns.iter().map(|column| least(column).max(smallest_variance(summary)));
+        Self { least: least.collect(), ..Self::plain(summary.columns.len()) }
+    }
+
     /// The bound on the free columns.
     pub fn bound(&self, epsilon: f64) -> Bound {
         Bound {

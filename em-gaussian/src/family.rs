@@ -5,15 +5,15 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use em_core::{
-    ColumnSummary, Degenerate, Error, Family, Fixed, Flaw, MixtureComponent, Notice, Overview, Result,
-    Summary, Tally,
+    Belief, ColumnSummary, Degenerate, Error, Family, Fixed, Flaw, MixtureComponent, Notice, Overview,
+    Result, Summary, Tally,
 };
 
 use crate::columns::{Columns, least_variances, smallest_variance};
 use crate::prepared::{HELD_SHARE, Prepared};
 use crate::prior::Prior;
 use crate::structure::Part;
-use crate::{Covariance, Normal, Structure};
+use crate::{Covariance, Normal, NormalWishart, Structure};
 
 /// The most entries in all the covariance matrices of a mixture: 2 GiB of them.
 const MOST_ENTRIES: usize = 1 << 28;
@@ -38,13 +38,15 @@ const THIN: f64 = 0.01;
 pub struct Gaussian {
     structure: Structure,
     wants_prior: bool,
+    ridge: f64,
+    belief: NormalWishart,
     prepared: Option<Arc<Prepared>>,
 }
 
 impl Gaussian {
     /// Components with this covariance structure.
     pub fn new(structure: Structure) -> Self {
-        Self { structure, wants_prior: false, prepared: None }
+        Self { structure, wants_prior: false, ridge: 0.0, belief: NormalWishart::default(), prepared: None }
     }
 
     /// Each component has its own covariance matrix.
@@ -71,6 +73,22 @@ impl Gaussian {
     /// no more rows than columns. It is mclust's for VVV, EEE and one column; `docs/design.md` has the rest.
     pub fn with_prior(self) -> Self {
         Self { wants_prior: true, ..self }
+    }
+
+    /// Adds `ridge` to every variance in each M-step, as scikit-learn's `reg_covar` does. Any number of rows will then do.
+    ///
+    /// ```
+    /// let fit = em_core::Em::new(em_gaussian::Gaussian::full().ridge(0.5), 1).fit(&[1.0, 5.0])?;
+    /// assert!((fit.mixture.variance()[0] - 4.5).abs() < 1e-12);
+    /// # Ok::<(), em_core::Error>(())
+    /// ```
+    pub fn ridge(self, ridge: f64) -> Self {
+        Self { ridge, ..self }
+    }
+
+    /// Sets the prior that [variational Bayes](em_core::Em::variational) takes. Other fits ignore it.
+    pub fn with_belief(self, belief: NormalWishart) -> Self {
+        Self { belief, ..self }
     }
 
     /// The covariance structure.
@@ -136,9 +154,9 @@ impl Gaussian {
         let what =
             format!("{k} component{} with {} covariance", if k == 1 { "" } else { "s" }, self.structure);
         let remedy = if orientation == Part::Identity || d == 1 {
-            "use fewer components or a prior"
+            "use fewer components, a ridge or a prior"
         } else {
-            "use a diagonal covariance, fewer components or a prior"
+            "use a diagonal covariance, fewer components, a ridge or a prior"
         };
         Err(Error::TooFewRows { rows, columns: d, needed, what, remedy })
     }
@@ -146,7 +164,7 @@ impl Gaussian {
 
 /// The most rows that are too few for a component of `d` columns, and for one at the bound. Its own
 /// orientation takes twice as many rows as columns, and its own variance two. Half the `mean_size` is
-/// enough for ties, and for a prior, which is meant for few rows.
+/// enough for ties, and for a prior or a ridge, which is meant for few rows.
 fn handful(structure: Structure, d: usize, mean_size: f64, has_prior: bool) -> [f64; 2] {
     let needed = match structure {
         Structure { orientation: Part::Varying, .. } => 2.0 * d as f64,
@@ -181,20 +199,37 @@ impl Family for Gaussian {
     }
 
     fn prepare(&mut self, data: &Overview, k: usize) -> Result<Vec<Notice>> {
-        let (summary, mut columns) = (data.summary, Columns::new(data.summary));
+        if !(0.0..1e100).contains(&self.ridge) {
+            return Err(Error::parameter("ridge", format!("it must be from 0 to 1e100, not {}", self.ridge)));
+        }
+        if self.wants_prior && data.variational.is_some() {
+            return Err(Error::unsupported(
+                "variational Bayes has a prior of its own",
+                "leave the other out",
+            ));
+        }
+        let (summary, has_ridge) = (data.summary, self.ridge > 0.0);
+        let is_regularized = has_ridge || self.wants_prior || data.variational.is_some();
+        // A prior's default scale is 0 in a constant column.
+        let is_ridged = has_ridge && !self.wants_prior && data.variational.is_none();
+        let mut columns = if is_ridged { Columns::under_ridge(summary, k) } else { Columns::new(summary) };
         self.check_size(k, summary.columns.len())?;
         let structure = self.structure.simplest(k, columns.free.len());
         let estimated = (0..k).filter(|&j| !data.fixed.holds("covariance", j)).count();
-        if !self.wants_prior && estimated > 0 {
+        if !is_regularized && estimated > 0 {
             self.check_rows(summary, estimated, columns.free.len())?;
         }
-        if structure.has_correlations() {
+        if structure.has_correlations() && !is_ridged {
             columns.find_dependent(data);
         }
+        let conjugate =
+            |sums| self.belief.on(data, (&self.broad(summary)?, sums), &columns, self.structure, k);
+        let conjugate = data.variational.map(conjugate).transpose()?;
         let prior = self
             .wants_prior
-            .then(|| Prior::new(data, &columns, structure, k, self.structure.has_correlations()));
-        let handful = handful(structure, columns.free.len(), summary.n() / k as f64, self.wants_prior);
+            .then(|| Prior::new(data, &columns, structure, k, self.structure.has_correlations()))
+            .or_else(|| Some(conjugate.as_ref()?.prior.clone()));
+        let handful = handful(structure, columns.free.len(), summary.n() / k as f64, is_regularized);
         let (notices, epsilon) = (columns.notices(), summary.epsilon);
         self.prepared = Some(Arc::new(Prepared {
             asked: self.structure,
@@ -202,6 +237,8 @@ impl Family for Gaussian {
             bound: columns.bound(epsilon),
             columns,
             prior,
+            conjugate,
+            ridge: self.ridge,
             epsilon,
             scales: self.scales(&summary.columns),
             handful,
@@ -259,6 +296,14 @@ impl Family for Gaussian {
         components.iter().map(|normal| prior.log_density(normal, columns)).sum()
     }
 
+    fn penalty(&self, normal: &Normal) -> f64 {
+        if self.ridge > 0.0 { 0.5 * self.ridge * normal.total_precision() } else { 0.0 }
+    }
+
+    fn belief(&self) -> Option<&dyn Belief> {
+        Some(self.prepared.as_ref()?.conjugate.as_ref()?)
+    }
+
     fn flaw(&self, normal: &Normal, rows: f64) -> Option<Flaw> {
         let handful = self.prepared.as_ref()?.handful[usize::from(!normal.held.is_empty())];
         (rows.round() <= handful).then_some(Flaw::Handful)
@@ -288,6 +333,7 @@ impl Family for Gaussian {
     fn contains(&self, other: &Self) -> bool {
         let structure =
             |family: &Self| family.prepared.as_ref().map_or(family.structure, |prepared| prepared.structure);
-        self.wants_prior == other.wants_prior && structure(self).contains(structure(other))
+        (self.wants_prior, self.ridge) == (other.wants_prior, other.ridge)
+            && structure(self).contains(structure(other))
     }
 }

@@ -14,7 +14,7 @@
 //! # Ok::<(), em_core::Error>(())
 //! ```
 //!
-//! No ridge is added, but no covariance is narrower than the rounding of the data. A constant column,
+//! No ridge is added unasked, but no covariance is narrower than the rounding of the data. A constant column,
 //! or one that others determine, is set apart. The fit's notices tell of both.
 
 mod bound;
@@ -32,8 +32,10 @@ mod prior;
 mod sample;
 mod structure;
 mod sums;
+mod variational;
 
 pub use covariance::Covariance;
 pub use family::Gaussian;
 pub use normal::Normal;
 pub use structure::Structure;
+pub use variational::NormalWishart;

@@ -162,6 +162,15 @@ impl Normal {
         }
     }
 
+    pub(crate) fn log_determinant(&self) -> f64 {
+        -2.0 * self.log_peak - self.mean.len() as f64 * TAU.ln()
+    }
+
+    /// tr Σ⁻¹.
+    pub(crate) fn total_precision(&self) -> f64 {
+        if self.covariance.is_full() { self.whitening.norm_squared() } else { self.precision.iter().sum() }
+    }
+
     /// Σ⁻¹, for a full covariance.
     pub(crate) fn inverse(&self) -> &DMatrix<f64> {
         self.inverse.get_or_init(|| Box::new(self.whitening.transpose() * &self.whitening))

@@ -9,6 +9,7 @@ use crate::normal::SINGULAR;
 use crate::prior::Prior;
 use crate::structure::Part;
 use crate::sums::Moments;
+use crate::variational::Conjugate;
 use crate::{Covariance, Normal, Structure};
 
 /// A matrix at the bound is held in the columns that come within this ratio of the nearest to it.
@@ -22,6 +23,10 @@ pub struct Prepared {
     pub columns: Columns,
     pub bound: Bound,
     pub prior: Option<Prior>,
+    /// Under variational Bayes, what that prior belongs to.
+    pub conjugate: Option<Conjugate>,
+    /// What is added to each variance.
+    pub ridge: f64,
     pub epsilon: f64,
     /// What each column is multiplied by for a start.
     pub scales: Vec<f64>,
@@ -41,6 +46,8 @@ impl Prepared {
             bound: columns.bound(0.0),
             columns,
             prior: None,
+            conjugate: None,
+            ridge: 0.0,
             epsilon: 0.0,
             scales: Vec::new(),
             handful: [f64::MIN; 2],
@@ -61,8 +68,10 @@ impl Prepared {
         let mut means = Vec::new();
         let mut scatters = Vec::new();
         for (j, tally) in tallies.iter().enumerate() {
-            let moves = tally.count > 0.0 && !fixed.holds("mean", j);
-            let Moments { mean, scatter } = self.moments(tally, moves.then_some(masses[j]));
+            // A posterior with no rows is the prior.
+            let moves = (tally.count > 0.0 || self.conjugate.is_some()) && !fixed.holds("mean", j);
+            let Moments { mean, scatter } =
+                self.moments(tally, moves.then_some(masses[j].max(f64::MIN_POSITIVE)));
             means.push(mean);
             if is_estimated(j) {
                 scatters.push(scatter);
@@ -95,6 +104,9 @@ impl Prepared {
             None => Moments::about_own_mean(tally.component, tally.sums, full),
         };
         moments.scatter = self.columns.restrict(moments.scatter, full);
+        for i in (0..moments.scatter.nrows()).filter(|_| self.ridge > 0.0) {
+            moments.scatter[(i, if full { i } else { 0 })] += self.ridge * tally.count;
+        }
         if let Some(prior) = &self.prior {
             prior.update(&mut moments, &self.columns, mass);
         }

@@ -1,4 +1,4 @@
-//! The normal–inverse-Wishart prior of Fraley and Raftery (2007), restricted to a structure.
+//! A normal–inverse-Wishart prior, restricted to a structure. By default it is that of Fraley and Raftery (2007).
 
 use em_core::Overview;
 use nalgebra::{DMatrix, DVector};
@@ -13,12 +13,14 @@ const SHRINKAGE: f64 = 0.01;
 /// What the prior adds to each component, on the free columns.
 #[derive(Clone, Debug)]
 pub struct Prior {
-    mean: Vec<f64>,
+    pub mean: Vec<f64>,
+    /// The rows' worth of that mean.
+    pub shrinkage: f64,
     /// Added to the scatter.
-    scale: DMatrix<f64>,
+    pub scale: DMatrix<f64>,
     /// Added to the count that divides it.
     pub rows: f64,
-    full: bool,
+    pub full: bool,
 }
 
 impl Prior {
@@ -40,6 +42,7 @@ impl Prior {
         let sharers = if shared { k as f64 } else { 1.0 };
         Self {
             mean: summary.iter().map(|column| column.mean).collect(),
+            shrinkage: SHRINKAGE,
             scale: scale / ((k as f64).powf(2.0 / d.max(1) as f64) * sharers),
             rows: (2 * d + 3) as f64 / sharers + 1.0,
             full,
@@ -48,14 +51,14 @@ impl Prior {
 
     /// Turns `moments` of rows of this `mass` into those of the posterior mode. A fixed mean has no mass.
     pub fn update(&self, moments: &mut Moments, columns: &Columns, mass: Option<f64>) {
-        let pull = mass.map_or(0.0, |mass| SHRINKAGE / (mass + SHRINKAGE));
+        let pull = mass.map_or(0.0, |mass| self.shrinkage / (mass + self.shrinkage));
         let offset = self.offset(&moments.mean, columns);
         let spread = if self.full {
             &offset * offset.transpose()
         } else {
             DMatrix::from_fn(offset.len(), 1, |i, _| offset[i].powi(2))
         };
-        moments.scatter += &self.scale + spread * (SHRINKAGE * (1.0 - pull));
+        moments.scatter += &self.scale + spread * (self.shrinkage * (1.0 - pull));
         moments.mean.iter_mut().zip(&self.mean).for_each(|(mean, centre)| *mean += pull * (centre - *mean));
     }
 
@@ -65,15 +68,18 @@ impl Prior {
         if !self.full {
             let term = |(i, &column): (usize, &usize)| {
                 let variance = normal.covariance.get(column, column);
-                self.rows * variance.ln() + (self.scale[i] + SHRINKAGE * offset[i].powi(2)) / variance
+                self.rows * variance.ln() + (self.scale[i] + self.shrinkage * offset[i].powi(2)) / variance
             };
             return -0.5 * columns.free.iter().enumerate().map(term).sum::<f64>();
+        }
+        let spread = &self.scale + self.shrinkage * &offset * offset.transpose();
+        if columns.all_free() && normal.covariance.is_full() {
+            return -0.5 * (self.rows * normal.log_determinant() + normal.inverse().dot(&spread));
         }
         let Some(cholesky) = columns.restrict(normal.covariance.to_matrix(self.mean.len()), true).cholesky()
         else {
             return f64::NEG_INFINITY;
         };
-        let spread = &self.scale + SHRINKAGE * &offset * offset.transpose();
         -0.5 * (self.rows * cholesky.ln_determinant() + cholesky.inverse().dot(&spread))
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use em_core::{OneColumn, Real, Result};
+use em_core::{Mixture, OneColumn, Real, Result};
 use em_families::files::write_atomically;
 use em_families::{AnyComponent, Schema, report};
 use numpy::ndarray::{Array2, ShapeBuilder};
@@ -78,6 +78,12 @@ impl Model {
         py.detach(|| write_atomically(path, |out| writeln!(out, "{}", self.to_json())))
     }
 
+    /// The same components with other weights, and no further term.
+    fn with_weights(&self, weights: Vec<f64>) -> PyResult<Self> {
+        let mixture = Mixture::new(weights, self.model.mixture.components().into()).map_err(refusal)?;
+        Ok(Self { model: em_families::Model { mixture, ..self.model.clone() }, schema: self.schema.clone() })
+    }
+
     /// The three letters of the covariance structure.
     #[getter]
     fn structure(&self) -> String {
@@ -93,6 +99,13 @@ impl Model {
             let probabilities = self.ask(py, || self.model.mixture.predict_proba(rows))?;
             let terms = probabilities.ncols();
             Ok(matrix(py, probabilities.data.into(), terms, true).into_any())
+        })
+    }
+
+    fn component_log_densities<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyAny>> {
+        with_rows!(rows.rows()?, |rows| {
+            let densities = self.ask(py, || self.model.mixture.component_log_densities(rows))?;
+            Ok(matrix(py, densities.data.into(), self.model.mixture.k(), true).into_any())
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use em_core::{OnlineState, Progress, Result, Stage, Statistics, Summary};
+use em_core::{OnlineState, Progress, Result, Stage};
 use em_families::report::{self, Outcome};
 use em_families::{AnyComponent, AnyFamily, Settings, Structure, precision};
 use pyo3::prelude::*;
@@ -19,7 +19,7 @@ type Fitted = (Model, String, Vec<u8>);
 
 /// The part of an online state that is not in the model.
 fn running(state: &OnlineState<AnyComponent>) -> Vec<u8> {
-    postcard::to_vec(&(&state.summary, &state.statistics)).expect("sums and counts can be written")
+    postcard::to_vec(&(&state.summary, &state.statistics, &state.memory)).expect("numbers can be written")
 }
 
 /// Calls `show`, if there is one, with each stage, its count and the objective.
@@ -103,14 +103,17 @@ impl Plan {
         Ok(json!(test).to_string())
     }
 
-    /// Online EM that goes on from `model` and its running statistics.
-    fn resume(&self, model: &Model, running: &[u8]) -> PyResult<Online> {
-        let (summary, statistics): (Summary, Statistics) = postcard::from_bytes(running).map_err(refusal)?;
-        let state = OnlineState { mixture: model.model.mixture.clone(), summary, statistics };
-        Ok(Online {
-            plan: self.clone(),
-            online: em_core::Online::resume(self.0.em().map_err(refusal)?, state),
-        })
+    /// Online EM from nothing, or that goes on from a `model` and its running statistics.
+    fn online(&self, state: Option<(PyRef<Model>, Vec<u8>)>) -> PyResult<Online> {
+        let (plan, em) = (self.clone(), self.0.em().map_err(refusal)?);
+        let Some((model, running)) = state else {
+            return Ok(Online { plan, online: em_core::Online::new(em) });
+        };
+        let (summary, statistics, memory) = postcard::from_bytes(&running).map_err(refusal)?;
+        let mut state = OnlineState { mixture: model.model.mixture.clone(), summary, statistics, memory };
+        // A model that cannot be drawn from goes on with no search.
+        state.imagine_rows().ok();
+        Ok(Online { plan, online: em_core::Online::resume(em, state) })
     }
 }
 
@@ -123,12 +126,16 @@ pub struct Online {
 
 #[pymethods]
 impl Online {
-    fn learn(&self, py: Python, rows: Arrays) -> PyResult<(Self, Model, Vec<u8>)> {
+    fn learn(&self, py: Python, rows: Arrays) -> PyResult<(Self, Model)> {
         let (rows, plan, mut online) = (rows.rows()?, self.plan.clone(), self.online.clone());
         let mixture = plan.run(py, |_| with_rows!(rows, |rows| online.partial_fit(rows)).cloned())?;
         let model = plan.0.model(plan.0.first().0, mixture);
-        let running = online.state().map(running).unwrap_or_default();
-        Ok((Self { plan, online }, model.into(), running))
+        Ok((Self { plan, online }, model.into()))
+    }
+
+    /// What it needs, beside its model, to go on later.
+    fn running(&self) -> Vec<u8> {
+        self.online.state().map(running).unwrap_or_default()
     }
 }
 

@@ -21,7 +21,7 @@ type Threads = (usize, Option<(u32, Arc<ThreadPool>)>);
 
 static POOL: Mutex<Threads> = Mutex::new((0, None));
 
-/// Sets the number of threads for later calls; 0 is one for each core. Results do not depend on it.
+/// Sets the number of threads for later calls; 0 is what the environment allows. Results do not depend on it.
 #[pyfunction]
 pub fn set_threads(threads: i64) -> PyResult<()> {
     let threads = usize::try_from(threads).ok().filter(|&threads| threads <= MOST_THREADS);
@@ -40,11 +40,21 @@ fn lock_pool() -> MutexGuard<'static, Threads> {
     pool
 }
 
+/// The threads that `RAYON_NUM_THREADS` allows, or else `OMP_NUM_THREADS`, which joblib sets in its workers. 0 is all.
+fn allowed() -> usize {
+    let read = |name| std::env::var(name).ok()?.split(',').next()?.trim().parse::<usize>().ok();
+    read("RAYON_NUM_THREADS").or_else(|| read("OMP_NUM_THREADS")).unwrap_or(0).min(MOST_THREADS)
+}
+
 fn pool() -> PyResult<Arc<ThreadPool>> {
     let (threads, slot) = &mut *lock_pool();
     let pool = match slot.take() {
         Some((_, pool)) => pool,
-        None => ThreadPoolBuilder::new().num_threads(*threads).build().map_err(refusal)?.into(),
+        None => ThreadPoolBuilder::new()
+            .num_threads(if *threads == 0 { allowed() } else { *threads })
+            .build()
+            .map_err(refusal)?
+            .into(),
     };
     Ok(slot.insert((std::process::id(), pool)).1.clone())
 }

@@ -7,6 +7,12 @@ import pytest
 DATA = Path(__file__).parents[2] / "em-cli" / "data"
 
 
+@pytest.fixture(autouse=True)
+def seeded() -> None:
+    """An estimator with no `random_state` draws from NumPy's global generator."""
+    np.random.seed(0)
+
+
 @pytest.fixture
 def faithful() -> pd.DataFrame:
     return pd.read_csv(DATA / "faithful.csv").astype(float)

@@ -82,7 +82,9 @@ def test_both_write_one_model_file(
     table: pd.DataFrame, tmp_path: Path, estimator: em.Mixture, columns: str, roles: Any, options: str
 ) -> None:
     run(tmp_path, f"fit table.csv --columns {columns} {options} -o theirs.json")
-    estimator.fit(table[columns.split(",")], **{role: table[name] for role, name in roles.items()})
+    estimator.set_params(random_state=0).fit(
+        table[columns.split(",")], **{role: table[name] for role, name in roles.items()}
+    )
     estimator.save(tmp_path / "ours.json")
     assert_same(*(json.loads((tmp_path / name).read_text()) for name in ("ours.json", "theirs.json")))
 
@@ -105,7 +107,7 @@ def test_both_fix_one_component(table: pd.DataFrame, tmp_path: Path) -> None:
 
 def test_both_give_one_ratio_test(table: pd.DataFrame, tmp_path: Path) -> None:
     report = run(tmp_path, "fit table.csv -k 1 --family poisson --columns visits --ratio-test 9 --json")
-    ours = em.PoissonMixture().likelihood_ratio_test(table[["visits"]], 9)
+    ours = em.PoissonMixture(random_state=0).likelihood_ratio_test(table[["visits"]], 9)
     assert_same(ours, json.loads(report)["ratio_tests"][0])
     assert ours["p_value"] == 0.1
 

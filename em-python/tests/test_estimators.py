@@ -84,12 +84,12 @@ def test_student_density_is_scipys(blobs: np.ndarray) -> None:
 
 def test_every_layout_gives_one_fit(blobs: np.ndarray) -> None:
     frame = pd.DataFrame(blobs, columns=["a", "b", "c"])
-    expected = em.GaussianMixture(3).fit(blobs).means_
+    expected = em.GaussianMixture(3, random_state=0).fit(blobs).means_
     strided, swapped = np.repeat(blobs, 2, axis=1)[:, ::2], blobs.astype(">f8")
     frames = frame, frame.convert_dtypes(), pa.table(frame), pd.DataFrame(blobs)
     for rows in (np.asfortranarray(blobs), strided, swapped, blobs.tolist(), *frames):
-        assert_array_equal(em.GaussianMixture(3).fit(rows).means_, expected)
-    narrow = em.GaussianMixture(3).fit(blobs.astype(np.float32))
+        assert_array_equal(em.GaussianMixture(3, random_state=0).fit(rows).means_, expected)
+    narrow = em.GaussianMixture(3, random_state=0).fit(blobs.astype(np.float32))
     assert_allclose(narrow.means_, expected, atol=1e-3)
     assert narrow.predict_proba(blobs.astype(np.float32)).dtype == np.float32
 

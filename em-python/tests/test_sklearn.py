@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from em_mixtures import (
+    BayesianGaussianMixture,
     FitNotice,
     GaussianMixture,
     MixedMixture,
@@ -28,7 +29,9 @@ FORMS = ["full", "tied", "diag", "spherical"]
 
 
 def expected_failures(estimator: Any) -> dict[str, str]:
-    if getattr(estimator, "covariance_type", "full") != "full":
+    if getattr(estimator, "covariance_type", "full") != "full" or isinstance(
+        estimator, BayesianGaussianMixture
+    ):
         return {}
     reason = "its 27 rows cannot determine a model of 30 columns, so the fit is refused"
     return {"check_sample_weight_equivalence_on_dense_data": reason}
@@ -42,6 +45,7 @@ def expected_failures(estimator: Any) -> dict[str, str]:
         StudentTMixture(),
         MixedMixture(),
         RegressionMixture(),
+        BayesianGaussianMixture(),
         MixtureSelector(n_components=(1, 2)),
     ],
     expected_failed_checks=expected_failures,
@@ -101,16 +105,16 @@ def test_every_kind_of_start_finds_the_known_maximum(faithful: pd.DataFrame, ini
 
 
 def test_warm_start_goes_on_where_it_stopped(blobs: np.ndarray) -> None:
-    plain = {"init_params": "random", "accelerate": False, "tol": 0}
+    plain = {"init_params": "random", "accelerate": False, "tol": 0, "random_state": 0}
     with pytest.warns(ConvergenceWarning):
         twice = GaussianMixture(3, max_iter=2, warm_start=True, **plain).fit(blobs).fit(blobs)
         once = GaussianMixture(3, max_iter=4, **plain).fit(blobs)
     assert twice.lower_bound_ == pytest.approx(once.lower_bound_, rel=1e-12)
 
 
-def test_reg_covar_and_verbose_speak(blobs: np.ndarray, capsys: pytest.CaptureFixture[str]) -> None:
-    with pytest.warns(FitNotice, match="no ridge") as caught:
-        GaussianMixture(3, reg_covar=1e-6, verbose=2).fit(blobs)
+def test_notices_and_verbose_speak(blobs: np.ndarray, capsys: pytest.CaptureFixture[str]) -> None:
+    with pytest.warns(FitNotice, match="constant") as caught:
+        GaussianMixture(3, verbose=2).fit(blobs * [1, 1, 0])
     assert caught[0].filename == __file__
     assert "objective" in capsys.readouterr().out
 

@@ -30,7 +30,7 @@ def test_ctrl_c_stops_a_job_of_hours(blobs: np.ndarray, job: Callable[[np.ndarra
 
 
 def fitted_means(rows: np.ndarray) -> list[list[float]]:
-    return em.GaussianMixture(3).fit(rows).means_.tolist()
+    return em.GaussianMixture(3, random_state=0).fit(rows).means_.tolist()
 
 
 def test_threads_do_not_change_the_result(blobs: np.ndarray) -> None:

@@ -1,7 +1,8 @@
 //! The Student t family.
 
 use em_core::{
-    ColumnSummary, Degenerate, Family, Fixed, Flaw, Notice, Overview, Parameter, Result, Summary, Tally,
+    Belief, ColumnSummary, Degenerate, Family, Fixed, Flaw, Notice, Overview, Parameter, Result, Summary,
+    Tally,
 };
 use em_gaussian::{Gaussian, Normal};
 
@@ -121,6 +122,15 @@ impl Family for StudentT {
 
     fn log_prior(&self, components: &[&Student]) -> f64 {
         self.gaussian.log_prior(&normals(components))
+    }
+
+    fn penalty(&self, student: &Student) -> f64 {
+        self.gaussian.penalty(&student.normal)
+    }
+
+    /// The posterior of a Gaussian is not that of a t.
+    fn belief(&self) -> Option<&dyn Belief> {
+        None
     }
 
     fn flaw(&self, student: &Student, rows: f64) -> Option<Flaw> {

@@ -116,6 +116,18 @@ pub struct Fit {
     /// Put a weak conjugate prior on the components
     #[arg(long, help_heading = "Model")]
     pub prior: bool,
+    /// Add V to every variance in each M-step, as scikit-learn's reg_covar does
+    #[arg(long, value_name = "V", help_heading = "Model")]
+    pub ridge: Option<f64>,
+    /// Fit Gaussians by variational Bayes, which empties the components that it does not need
+    #[arg(long, help_heading = "Model", conflicts_with_all = ["bootstrap", "ratio_test", "prior", "weight_prior", "fix", "noise", "noise_volume"])]
+    pub variational: bool,
+    /// Concentration of its prior on the weights [default: 1/k]
+    #[arg(long, value_name = "A", requires = "variational", help_heading = "Model")]
+    pub concentration: Option<f64>,
+    /// Make that prior a Dirichlet distribution, and not a Dirichlet process
+    #[arg(long, requires = "variational", help_heading = "Model")]
+    pub dirichlet: bool,
     /// Put a Dirichlet prior on the weights, worth A - 1 rows for each component
     #[arg(long, value_name = "A", help_heading = "Model")]
     pub weight_prior: Option<f64>,
@@ -263,6 +275,8 @@ pub fn refused(refusal: &Refusal, place: impl FnOnce(usize) -> String) -> Error 
         Setting::K => "-k",
         Setting::Covariance => "--covariance",
         Setting::Df => "--df",
+        Setting::Ridge => "--ridge",
+        Setting::Variational => "--variational",
         Setting::Trials => "--trials",
         Setting::Event => "--event",
         Setting::ZeroInflated => "--zero-inflated",

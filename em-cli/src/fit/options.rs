@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use em_core::WeightPrior;
 use em_families::{Given, Layout, Model, Schema, Settings, Trials};
 
 use crate::args::{self, Family};
@@ -32,6 +33,7 @@ pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
         Some(Trials::Column(list)) => Some(Trials::in_columns(named(std::slice::from_ref(list))?)),
         other => other.clone(),
     };
+    let weights = if args.dirichlet { WeightPrior::Dirichlet } else { WeightPrior::Sticks };
     let settings = Settings {
         k: args.k.clone().map(Vec::from_iter).unwrap_or_default(),
         covariance: args.covariance.clone().map(|given| given.0).unwrap_or_default(),
@@ -43,6 +45,8 @@ pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
         zero_inflated: args.zero_inflated,
         df: args.df,
         prior: args.prior,
+        ridge: args.ridge,
+        variational: args.variational.then_some(weights(args.concentration)),
         weight_prior: args.weight_prior,
         fixed: args.fix.iter().flat_map(|fix| fix.0.clone()).collect(),
         noise: args.noise,

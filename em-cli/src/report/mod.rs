@@ -6,7 +6,7 @@ mod layout;
 mod parameters;
 
 use anyhow::Result;
-use em_core::{Maximum, Score};
+use em_core::{Maximum, Posterior, Score};
 use em_families::report::{self, Outcome, joined};
 use em_families::text::list;
 use em_families::{Given, Kind, Layout, Spec, Trials};
@@ -91,6 +91,9 @@ fn text(outcome: &Outcome, circumstances: &Circumstances, long: bool) -> String 
 
     page.gap();
     criteria(&mut page, &report.score, model.mixture.k() > 1);
+    if let Some(Posterior { elbo, .. }) = report.posterior {
+        page.entry("Bound", &format!("{elbo:.2} on the log-evidence, by variational Bayes"));
+    }
     page.entry("Stop", &format!("{} ({} over the data)", report.stop, count(report.passes, "pass")));
     if let Some(rows) = report.sample_rows {
         page.entry("Search", &format!("began on a sample of {}", count(rows, "row")));
@@ -152,6 +155,7 @@ fn family(spec: &Spec) -> String {
         Trials::Fixed(n) => count(*n as usize, "trial"),
         _ => format!("trials in {}", list(trials.columns().iter().cloned())),
     }));
+    facts.extend((spec.ridge > 0.0).then(|| format!("a ridge of {}", spec.ridge)));
     facts.extend(spec.prior.then(|| "with a prior".into()));
     let roles = [
         ("events in", &spec.events[..]),

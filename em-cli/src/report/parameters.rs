@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use em_core::{Estimate, Notice, Parameter, Place};
+use em_core::{Estimate, Notice, Parameter, Place, Posterior};
 use em_families::report::Outcome;
 use em_families::{Cells, Names};
 
@@ -21,7 +21,9 @@ type Group = (&'static str, Vec<usize>);
 
 pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
     let (model, all) = (&outcome.model, outcome.model.mixture.components());
-    let shown = if long { all } else { &all[..all.len().min(COMPONENTS)] };
+    let last_used = |own: &Posterior| own.rows.iter().rposition(|&rows| rows >= Posterior::IN_USE);
+    let used = outcome.report.posterior.as_ref().and_then(last_used).map_or(all.len(), |last| last + 1);
+    let shown = if long { all } else { &all[..used.min(COMPONENTS)] };
     let components: Vec<Vec<Parameter>> = (0..shown.len()).map(|j| model.mixture.parameters_of(j)).collect();
     let (names, listed) = (&model.names(), union(&components));
     let groups = groups(&listed, long);
@@ -74,7 +76,8 @@ pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
     }
 
     let hidden = [
-        (all.len() - shown.len(), "more component"),
+        (used.saturating_sub(shown.len()), "more component"),
+        (all.len() - shown.len().max(used), "empty component"),
         (listed.len() - groups.iter().map(|group| group.1.len()).sum::<usize>(), "more parameter"),
     ];
     let hidden: Vec<String> =

@@ -191,3 +191,19 @@ fn resamples_that_lose_a_component_or_do_not_converge_are_left_out() {
     let short = desk.command("fit faithful.csv -k 3 --bootstrap 20 --max-passes 2").output().unwrap();
     assert!(String::from_utf8(short.stderr).unwrap().contains("most replicates reached the pass limit"));
 }
+
+#[test]
+fn a_ridge_is_added_and_saved_and_variational_bayes_reports_its_bound() {
+    let desk = Desk::new();
+    let [plain, ridged] =
+        ["", "--ridge 0.5"].map(|ridge| desk.json(&format!("fit faithful.csv -k 1 {ridge}")));
+    let variance = |fit: &serde_json::Value| fit["model"]["components"][0]["covariance"][0][0].clone();
+    assert_near(&variance(&ridged), variance(&plain).as_f64().unwrap() + 0.5, 1e-9);
+    assert_eq!(ridged["model"]["ridge"], 0.5);
+    desk.refuses("fit faithful.csv -k 1 --family gamma --ridge 1", "--ridge does not apply");
+
+    assert_near(&desk.json("fit faithful.csv -k 10 --variational")["elbo"], -1180.45311, 1e-4);
+    assert!(desk.run("fit faithful.csv -k 10 --variational --dirichlet").contains("8 empty components"));
+    desk.refuses("fit faithful.csv -k 1..3 --variational", "--variational finds k itself");
+    desk.refuses("fit faithful.csv -k 3 --variational --covariance VEV", "no VEV covariance");
+}

@@ -90,7 +90,7 @@ fn covariates_reach_the_maximum_of_stepmix_from_the_search_or_from_a_plain_model
 
 #[test]
 fn a_streamed_fit_is_the_fit_in_memory() {
-    let desk = Desk::new().with("many.csv", IRIS.to_owned() + &IRIS.split_once('\n').unwrap().1.repeat(1700));
+    let desk = Desk::new().with("many.csv", IRIS.to_owned() + &IRIS.split_once('\n').unwrap().1.repeat(2000));
     let fit = "fit many.csv -k 2 --columns sepal_width --predictors sepal_length,species --covariates species --steps 2";
     let (held, streamed) = (desk.json(fit), desk.json(&format!("{fit} --memory 64M")));
     assert_eq!(streamed["data"]["streamed"], true);

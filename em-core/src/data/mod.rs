@@ -13,6 +13,5 @@ pub use block::{BLOCK_ROWS, Block};
 pub(crate) use block::{Memo, padded};
 pub use dataset::Dataset;
 pub(crate) use dataset::UNLABELLED;
-pub(crate) use rounding::LEAST_ROWS;
 pub use rows::Rows;
 pub use summary::{ColumnSummary, Summary};

@@ -74,7 +74,7 @@ impl<C: MixtureComponent> Control<C> {
         } else {
             at.negligible_loss()
         };
-        let loses = next.as_ref().is_ok_and(|next| next.objective < at.objective - slack);
+        let loses = next.as_ref().is_ok_and(|next| next.gain_over(at) < -slack);
         let fails = next.as_ref().is_err_and(|error| error.is_of_run());
         match &mut self.accelerator {
             Some(accelerator) if self.trial.is_some() && (loses || fails) => accelerator.retreat(),

@@ -24,7 +24,7 @@ pub use stopping::Stop;
 pub(crate) use zeros::released;
 
 use crate::problem::Subsample;
-use crate::{Dataset, Degenerate, Family, Mixture, Problem, Result, Source};
+use crate::{Dataset, Degenerate, Em, Family, Mixture, Problem, Result, Source};
 
 /// Runs EM for one problem on some rows.
 pub(crate) struct Driver<'a, Fam: Family> {
@@ -51,6 +51,9 @@ impl<'a, Fam: Family> Driver<'a, Fam> {
             }
             if let Some(stop) = goal.reason_to_stop(&count, run) {
                 break stop;
+            }
+            if !self.may_go_on(run) {
+                break Stop::PassLimit;
             }
 
             // The M-step: of the expected statistics, or of others that lie beyond or short of them.
@@ -86,8 +89,11 @@ impl<'a, Fam: Family> Driver<'a, Fam> {
 
     /// The expected statistics of `mixture`, and its objective.
     fn e_step(&self, mixture: Mixture<Fam::Component>) -> Result<Point<Fam::Component>> {
-        let (statistics, passes) =
-            mixture.expect_checked(self.rows, self.problem.em.family.pools_statistics())?;
+        let Problem { em: Em { family, .. }, variational, .. } = self.problem;
+        let (statistics, passes) = match variational {
+            Some(variational) => (variational.expect(family, &mixture, self.rows)?, 1),
+            None => mixture.expect_checked(self.rows, family.pools_statistics())?,
+        };
         self.add_passes(passes);
         let statistics = statistics.scaled(self.unit.recip());
         if !statistics.log_likelihood.is_finite() {
@@ -95,7 +101,13 @@ impl<'a, Fam: Family> Driver<'a, Fam> {
         }
         let objective = statistics.log_likelihood + self.problem.log_prior(&mixture);
         let rounding = self.problem.summary.epsilon * (objective.abs() + statistics.weight());
-        Ok(Point { mixture, statistics, objective, rounding })
+        let penalties = mixture.components.iter().map(|component| family.penalty(component)).collect();
+        Ok(Point { mixture, statistics, objective, rounding, penalties })
+    }
+
+    /// Whether `run` has any iterations left.
+    pub fn may_go_on(&self, run: &Run<Fam::Component>) -> bool {
+        run.trace.len() < self.problem.em.max_iterations
     }
 
     /// A driver on all the rows.
@@ -135,7 +147,11 @@ impl<'a, Fam: Family> Driver<'a, Fam> {
         observer: &mut Observer<Fam::Component>,
     ) -> Result<()> {
         self.climb_observed(run, Goal::of(self.problem), observer)?;
-        if run.stop == Some(Stop::Converged) { zeros::round_off(self, run) } else { Ok(()) }
+        if run.stop == Some(Stop::Converged) && self.may_go_on(run) {
+            zeros::round_off(self, run)
+        } else {
+            Ok(())
+        }
     }
 
     /// The passes over its rows so far.

@@ -55,7 +55,10 @@ impl<Fam: Family> Driver<'_, Fam> {
         let (family, sample) = (&self.problem.em.family, &self.problem.subsample.rows);
         let (mixture, counts) = (&run.at.mixture, &run.at.statistics.counts);
         let (mut groups, mut flaws) = (None, Vec::new());
-        for (j, component) in mixture.components.iter().enumerate() {
+        // Under variational Bayes, a component pays for its parameters, and may well be empty.
+        for (j, component) in
+            mixture.components.iter().enumerate().filter(|_| self.problem.variational.is_none())
+        {
             let (rows, mut share) = (counts[j] / self.thinning, 1_f64);
             if self.problem.summary.missing() > 0 {
                 for columns in family.thin_columns(component).into_iter().filter(|own| !own.is_empty()) {

@@ -18,9 +18,17 @@ pub(crate) struct Point<C> {
     pub objective: f64,
     /// The error with which the objective is known.
     pub rounding: f64,
+    /// What the M-step charges each component for a row.
+    pub penalties: Vec<f64>,
 }
 
 impl<C> Point<C> {
+    /// The gain of a step from `before`, less what the M-step charges for it on the rows of `before`.
+    pub fn gain_over(&self, before: &Self) -> f64 {
+        let each = self.penalties.iter().zip(&before.penalties).zip(&before.statistics.counts);
+        self.objective - before.objective - each.map(|((own, old), rows)| rows * (own - old)).sum::<f64>()
+    }
+
     /// A loss from here that is not worth another pass.
     pub fn negligible_loss(&self) -> f64 {
         self.rounding.max(NEGLIGIBLE_LOSS)
@@ -53,7 +61,7 @@ impl<C: MixtureComponent> Run<C> {
 
     /// Accepts a step.
     pub(super) fn move_to(&mut self, next: Point<C>, goal: Goal, accelerate: bool) {
-        let gain = next.objective - self.at.objective;
+        let gain = next.gain_over(&self.at);
         let before = std::mem::replace(&mut self.at, next);
         self.trace.push(self.at.objective);
         let mut forecast = None;
@@ -63,6 +71,8 @@ impl<C: MixtureComponent> Run<C> {
         // A start may lie outside the family, so the first step may lose.
         if self.trace.len() > 1 {
             self.outlook.record(gain, self.at.rounding, forecast);
+        } else {
+            self.outlook.record_first(gain, self.at.rounding);
         }
     }
 

@@ -157,6 +157,11 @@ impl Outlook {
         (self.last_gain, self.plain_gain) = (sure, plain_gain);
     }
 
+    /// Takes in a first step. It projects nothing, but if it changes next to nothing, the start had converged.
+    pub fn record_first(&mut self, gain: f64, rounding: f64) {
+        self.plain_gain = gain.abs() + rounding;
+    }
+
     /// Whether the projected remaining gain, on the cautious side, is under `tolerance`.
     pub fn is_within(&self, tolerance: f64) -> bool {
         self.recent.iter().sum::<f64>().min(self.plain_gain / NEGLIGIBLE) < tolerance

@@ -1,7 +1,9 @@
 //! What is to be fitted.
 
+mod belief;
 mod notice;
 
+pub use belief::Belief;
 pub use notice::{Flaw, Notice};
 
 use crate::{ColumnSummary, Degenerate, MixtureComponent, Parameter, Result, Summary};
@@ -88,6 +90,17 @@ pub trait Family: Clone + Send + Sync {
         0.0
     }
 
+    /// What the M-step charges `component` for each of its rows, as a ridge does. The E-step knows nothing of it, so
+    /// the log-likelihood may fall. A step is judged by its gain less the change in these charges.
+    fn penalty(&self, _component: &Self::Component) -> f64 {
+        0.0
+    }
+
+    /// Its prior, once it is prepared for [variational Bayes](crate::Em::variational). Most families have none.
+    fn belief(&self) -> Option<&dyn Belief> {
+        None
+    }
+
     /// Why `component`, fitted to so many `rows`, is an accident of the sample, if it is.
     /// A run with a flaw loses to any run without, so keep this for a handful of rows.
     fn flaw(&self, _component: &Self::Component, _rows: f64) -> Option<Flaw> {
@@ -133,6 +146,8 @@ pub struct Overview<'a> {
     pub summary: &'a Summary,
     /// The parameters that need not be estimated.
     pub fixed: &'a Fixed,
+    /// Under variational Bayes, the sums that the family's [`broad`](Family::broad) component gathers from all rows.
+    pub variational: Option<&'a [f64]>,
     pub(crate) sample: &'a crate::data::Dataset,
     pub(crate) first_column: usize,
 }

@@ -27,18 +27,18 @@ pub(crate) fn conclude<Fam: Family>(
     let Problem { em, summary, subsample, .. } = problem;
     let maxima = ends.iter().filter(|end| end.run.has_converged()).map(|end| Maximum {
         objective: end.objective(),
-        log_likelihood: end.run.at.statistics.log_likelihood,
+        log_likelihood: problem.variational.map_or(end.run.at.statistics.log_likelihood, |_| end.objective()),
         times: end.times,
         regular: end.flaws.is_empty(),
     });
     let maxima = maxima.collect();
     let mut run = ends.remove(0).run;
     let separating = separating_columns(&run.at.mixture, &run.at.statistics, summary);
-    if !matches!(em.start, Start::Model(_))
+    if (em.given_start().is_none() || em.variational.is_some())
         && summary.labelled == 0
         && em.fixed.entries.iter().all(|entry| entry.1.is_none())
     {
-        sort_components(&mut run.at.mixture, &mut run.at.statistics);
+        sort_components(&mut run.at.mixture, &mut run.at.statistics, em.variational.is_some());
     }
     let best = driver.rank(run);
     let n_parameters = problem.n_parameters(&best.run.at.mixture);
@@ -58,6 +58,7 @@ pub(crate) fn conclude<Fam: Family>(
         missing_cells: summary.missing(),
         has_relative_weights: summary.is_relative,
         notices,
+        posterior: None,
     };
     Fit { mixture, report, summary: Summary::clone(summary), statistics: at.statistics }
 }
@@ -84,7 +85,7 @@ fn notices<Fam: Family>(
     n_parameters: usize,
 ) -> Vec<Notice> {
     let (mixture, summary, mut notices) = (&best.run.at.mixture, &problem.summary, problem.notices.clone());
-    for (j, component) in mixture.components.iter().enumerate() {
+    for (j, component) in problem.used(mixture).into_iter().map(|j| (j, &mixture.components[j])) {
         if let Some(&(_, flaw)) = best.flaws.iter().find(|flawed| flawed.0 == j) {
             notices.push(Notice::Flawed { component: j, flaw });
             continue;
@@ -139,12 +140,18 @@ fn ambiguity<Fam: Family>(
     })
 }
 
-/// Orders the components by their parameters, so that equal fits read alike. Each place keeps its kind.
-fn sort_components<C: MixtureComponent>(mixture: &mut Mixture<C>, statistics: &mut Statistics) {
-    let key = |component: &C| {
-        component.parameters().iter().take(SORTED_BY).map(|parameter| parameter.value).collect()
+/// Orders the components by their parameters, or `by_weight` from the heaviest, so that equal fits read alike.
+/// Each place keeps its kind.
+fn sort_components<C: MixtureComponent>(
+    mixture: &mut Mixture<C>,
+    statistics: &mut Statistics,
+    by_weight: bool,
+) {
+    let key = |(component, weight): (&C, &f64)| match by_weight {
+        true => vec![-weight],
+        false => component.parameters().iter().take(SORTED_BY).map(|parameter| parameter.value).collect(),
     };
-    let keys: Vec<Vec<f64>> = mixture.components.iter().map(key).collect();
+    let keys: Vec<Vec<f64>> = mixture.components.iter().zip(&mixture.weights).map(key).collect();
     let mut order: Vec<usize> = Vec::new();
     for kin in mixture.components.chunk_by(C::is_same_kind) {
         let places = order.len()..order.len() + kin.len();

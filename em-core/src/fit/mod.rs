@@ -3,17 +3,21 @@
 mod conclude;
 mod online;
 mod report;
+mod reservoir;
 
 use std::ops::ControlFlow;
 
 pub(crate) use conclude::conclude;
-pub use online::{Online, OnlineState};
+pub use online::{Memory, Online, OnlineState};
 pub use report::{Fit, Maximum, Report};
+use reservoir::Reservoir;
 
 use crate::driver::Driver;
 use crate::problem::summarize_and_sample;
 use crate::search::Search;
-use crate::{Dataset, Em, Error, Family, Observer, Problem, Progress, Real, Result, Rows, Source, Start};
+use crate::{
+    Cutoff, Dataset, Em, Error, Family, Observer, Problem, Progress, Real, Result, Rows, Score, Source, Start,
+};
 
 impl<Fam: Family> Em<Fam> {
     /// Fits the mixture to `rows`.
@@ -88,5 +92,15 @@ fn solve_at_once<Fam: Family>(
         }
         _ => search.run()?,
     };
-    Ok(conclude(&driver, ends))
+    let (objective, mut fit) = (ends[0].objective(), conclude(&driver, ends));
+    if let Some(variational) = problem.variational {
+        // The mixture that predicts has a likelihood of its own.
+        let (posterior, mixture) = variational.conclude(&problem.em.family, fit.mixture, objective);
+        let statistics = driver.rows.pass(&mixture, Cutoff::Rounding)?;
+        fit.statistics = statistics.clone().scaled(problem.summary.n() / statistics.weight());
+        fit.report.score = Score::new(&mixture, &fit.statistics, problem.summary.n());
+        fit.report.passes += 1;
+        (fit.report.posterior, fit.mixture) = (Some(posterior), mixture);
+    }
+    Ok(fit)
 }

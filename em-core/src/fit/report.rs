@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mixture, MixtureComponent, Notice, Score, Statistics, Stop, Summary};
+use crate::{Mixture, MixtureComponent, Notice, Posterior, Score, Statistics, Stop, Summary};
 
 /// A fitted mixture and the account of how it was found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +43,9 @@ pub struct Report {
     pub has_relative_weights: bool,
     /// What the user should know.
     pub notices: Vec<Notice>,
+    /// Under variational Bayes, the posterior and its bound. That is then the objective, and what the `maxima` give.
+    #[serde(default)]
+    pub posterior: Option<Posterior>,
 }
 
 impl Report {
@@ -67,6 +70,9 @@ impl fmt::Display for Report {
             "log-likelihood {log_likelihood:.2} with {n_parameters} free parameters, BIC {:.2}",
             score.bic()
         )?;
+        if let Some(Posterior { elbo, .. }) = self.posterior {
+            writeln!(f, "variational bound {elbo:.2}")?;
+        }
         write!(f, "{stop} ({passes} passes)")?;
         Notice::describe_all(&self.notices, &[]).iter().try_for_each(|notice| write!(f, "\nnote: {notice}"))
     }

@@ -51,6 +51,7 @@ impl<Fam: Family> Em<Fam> {
         rows: impl Into<Rows<'a, F>>,
         replicates: usize,
     ) -> Result<Bootstrap> {
+        self.refuse_variational("the bootstrap")?;
         let data = Dataset::new(rows)?;
         let problem = Em { k: mixture.k(), steps: None, ..self.clone() }
             .start(Start::Model(mixture.clone()))

@@ -29,6 +29,7 @@ impl<Fam: Family<Component: Sample>> Em<Fam> {
         rows: impl Into<Rows<'a, F>>,
         replicates: usize,
     ) -> Result<RatioTest> {
+        self.refuse_variational("the likelihood-ratio test")?;
         let data = Dataset::new(rows)?;
         let problem = self.prepare(&data)?;
         let summary = &problem.summary;

@@ -141,6 +141,7 @@ impl<Fam: Family> Select<Fam> {
         data: &dyn Source<Fam::Component>,
         observer: &mut Observer<Fam::Component>,
     ) -> Result<Selection<Fam::Component>> {
+        self.em.refuse_variational("a choice of model, since it finds k itself")?;
         let (summary, subsample) = summarize_and_sample(&self.widest()?, data)?;
         let (mut all, mut going) = (Vec::new(), true);
         for &k in &self.ks {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 
-use super::Mixture;
+use super::{Mixture, Weighting};
 use crate::component::{check_rows, modelled_columns};
 use crate::data::parallel::blocks_per_task;
 use crate::data::{Memo, padded};
@@ -83,6 +83,16 @@ impl<C: MixtureComponent> Mixture<C> {
     /// [`score_samples`](Self::score_samples) in one pass.
     pub fn predict_all<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<Predictions<F>> {
         self.evaluate(&rows.into(), [true; 3])
+    }
+
+    /// ln fⱼ(row), without the weights: a row for each row, and a column for each component.
+    pub fn component_log_densities<'a, F: Real>(&self, rows: impl Into<Rows<'a, F>>) -> Result<DMatrix<F>> {
+        let (rows, weighting) = (rows.into(), Weighting::ignoring(self.weighting.n_columns));
+        let alone =
+            |own: &C| Self { weighting: weighting.clone(), ..Self::unchecked(vec![1.0], vec![own.clone()]) };
+        let columns: Vec<Vec<F>> =
+            self.components.iter().map(|own| alone(own).score_samples(rows)).collect::<Result<_>>()?;
+        Ok(DMatrix::from_vec(rows.n_rows(), self.k(), columns.concat()))
     }
 
     /// ln p(row) for one row. After a thread's first call with a mixture, this allocates nothing of its own.
@@ -285,6 +295,13 @@ impl<C: MixtureComponent> Mixture<C> {
             scored.extend(posterior.log_densities().zip(leaders.map(|two| two[0])));
         });
         scored
+    }
+
+    /// The log-density that this `share` of the rows of `data` lie below.
+    pub(crate) fn low_density(&self, data: &Dataset, share: f64) -> f64 {
+        let mut densities = self.log_densities(data, 0..data.n_blocks());
+        let rank = (share * densities.len() as f64) as usize;
+        densities.select_nth_unstable_by(rank, |a, b| a.0.total_cmp(&b.0)).1.0
     }
 
     /// The likeliest component of each row of `data`.

@@ -2,13 +2,17 @@
 
 mod mixing;
 mod subsample;
+mod variational;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
 use mixing::Mixing;
 use nalgebra::DMatrix;
 pub(crate) use subsample::{Subsample, summarize_and_sample};
+pub use variational::Posterior;
+pub(crate) use variational::Variational;
 
 use crate::component::{one_of_each_kind, width};
 use crate::error::same_length;
@@ -28,6 +32,7 @@ pub struct Problem<Fam: Family> {
     /// The family's [`kinds`](Family::kinds), or those of a given start.
     broads: Vec<Fam::Component>,
     pub(crate) mixing: Mixing,
+    pub(crate) variational: Option<Variational>,
     pub(crate) notices: Vec<Notice>,
     /// Whether the M-step leaves the components as they are, as in the second of two steps.
     holds_components: bool,
@@ -37,9 +42,6 @@ impl<Fam: Family> Problem<Fam> {
     pub(crate) fn new(em: &Em<Fam>, summary: Arc<Summary>, subsample: Subsample) -> Result<Self> {
         let mut em = em.clone();
         let has_start = em.given_start().is_some();
-        if !has_start && summary.distinct_rows() < em.k && summary.labelled < summary.rows {
-            return Err(Error::TooFewDistinctRows { distinct: summary.distinct_rows(), k: em.k });
-        }
         if let Some(label) = summary.last_label.filter(|&label| label >= em.k) {
             return Err(Error::parameter(
                 "k",
@@ -47,8 +49,17 @@ impl<Fam: Family> Problem<Fam> {
             ));
         }
         let own = of_components(&em, &summary)?;
-        let overview = Overview { summary: &own, fixed: &em.fixed, sample: &subsample.rows, first_column: 0 };
+        if !has_start && summary.distinct_rows() < em.k && summary.labelled < summary.rows {
+            // Under a ridge or a posterior, components may be alike or empty.
+            let is_lenient = em.variational.is_some() || em.family.penalty(&em.family.broad(&own)?) > 0.0;
+            if !is_lenient || summary.n().round() < em.k as f64 {
+                return Err(Error::TooFewDistinctRows { distinct: summary.distinct_rows(), k: em.k });
+            }
+        }
+        let (sample, variational) = (&subsample.rows, subsample.sums.as_deref());
+        let overview = Overview { summary: &own, fixed: &em.fixed, variational, sample, first_column: 0 };
         let notices = em.family.prepare(&overview, em.k)?;
+        let variational = Variational::new(&em, summary.n())?;
         let mixing = Mixing::new(&em, &summary, &subsample.rows)?;
         let mut broads = broads(&em, &own)?;
         if has_start {
@@ -65,15 +76,34 @@ impl<Fam: Family> Problem<Fam> {
                 format!("{name:?} is not one of {}", fixable().join(", ")),
             ));
         }
-        Ok(Self { em, summary, subsample, broads, mixing, notices, holds_components: false })
+        Ok(Self { em, summary, subsample, broads, mixing, variational, notices, holds_components: false })
     }
 
     /// The problem for a few components of the kind at `place`, on their own rows: plain EM, with no further
     /// term and nothing fixed.
     pub(crate) fn for_part(&self, place: usize) -> Self {
-        let em = Em { fixed: Fixed::default(), accelerate: false, ..self.em.clone() };
+        let em =
+            Em { fixed: Fixed::default(), accelerate: false, max_iterations: usize::MAX, ..self.em.clone() };
         let broads = vec![self.broads[place.min(self.broads.len() - 1)].clone()];
-        Self { em, mixing: self.mixing.unconstrained(), broads, ..self.clone() }
+        Self { em, mixing: self.mixing.unconstrained(), variational: None, broads, ..self.clone() }
+    }
+
+    /// The problem on its subsample.
+    pub(crate) fn on_sample(&self) -> Cow<'_, Self> {
+        let Some(variational) = self.variational else { return Cow::Borrowed(self) };
+        let rows = &self.subsample.rows;
+        let weight = (0..rows.n_rows()).map(|row| rows.weight(row)).sum();
+        Cow::Owned(Self {
+            variational: Some(variational.on_sample(weight, self.subsample.thinning())),
+            ..self.clone()
+        })
+    }
+
+    /// The places of the components that are in use, which are all but under variational Bayes.
+    pub(crate) fn used(&self, mixture: &Mixture<Fam::Component>) -> Vec<usize> {
+        (0..mixture.k())
+            .filter(|&j| self.variational.is_none_or(|own| own.is_used(mixture.weights[j])))
+            .collect()
     }
 
     /// The problems of a fit in two steps: of the components with constant weights, and then of the weights alone.
@@ -122,6 +152,8 @@ impl<Fam: Family> Problem<Fam> {
         {
             return Err(Degenerate("the statistics are impossible").into());
         }
+        let thinned = self.variational.map(|own| own.thinned(statistics));
+        let statistics = thinned.as_ref().unwrap_or(statistics);
         let width = statistics.sums.len() / mixture.k();
         let tally = |(j, component): (usize, _)| Tally {
             component,
@@ -142,12 +174,16 @@ impl<Fam: Family> Problem<Fam> {
     }
 
     pub(crate) fn log_prior(&self, mixture: &Mixture<Fam::Component>) -> f64 {
-        self.mixing.log_prior(mixture) + self.em.family.log_prior(&mixture.component_refs())
+        match self.variational {
+            Some(variational) => variational.log_prior(&self.em.family, mixture),
+            None => self.mixing.log_prior(mixture) + self.em.family.log_prior(&mixture.component_refs()),
+        }
     }
 
     pub(crate) fn n_parameters(&self, mixture: &Mixture<Fam::Component>) -> usize {
-        self.mixing.n_parameters(mixture.n_terms())
-            + self.em.family.n_parameters(&mixture.component_refs(), &self.em.fixed)
+        let used: Vec<_> = self.used(mixture).into_iter().map(|j| &mixture.components[j]).collect();
+        self.mixing.n_parameters(mixture.n_terms() + used.len() - mixture.k())
+            + self.em.family.n_parameters(&used, &self.em.fixed)
     }
 
     /// A given start in the family's form, with any further term that the settings ask for.

@@ -31,6 +31,8 @@ pub(crate) struct Subsample {
     pub rate: f64,
     /// Whether they give every pass exactly, and stand in for the source: the distinct rows, or all of some groups.
     pub is_collapsed: bool,
+    /// Under variational Bayes, the sums of a broad component on all rows.
+    pub sums: Option<Arc<[f64]>>,
 }
 
 impl Subsample {
@@ -106,5 +108,14 @@ pub(crate) fn summarize_and_sample<Fam: Family>(
         own if is_collapsed || own.min(rate) == f64::INFINITY => summary.measure_rounding(&rows),
         own => summary.measure_rounding(&draw(own, 0)?),
     }
-    Ok((summary.into(), Subsample { rows, rate, is_collapsed }))
+    let sums = |_| -> Result<_> {
+        let broad = vec![em.family.broad(&super::of_components(em, &summary)?)?];
+        let alone = Mixture {
+            weighting: Weighting::ignoring(em.n_weight_columns()),
+            ..Mixture::unchecked(vec![1.0], broad)
+        };
+        Ok(data.pass(&alone, Cutoff::Rounding)?.scaled(unit.recip()).sums.into())
+    };
+    let sums = em.variational.map(sums).transpose()?;
+    Ok((summary.into(), Subsample { rows, rate, is_collapsed, sums }))
 }

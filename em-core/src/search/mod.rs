@@ -18,8 +18,8 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
 use self::moves::Pricer;
-pub(crate) use self::policy::STARTS;
 use self::policy::*;
+pub(crate) use self::policy::{STARTS, SURPRISING};
 pub(crate) use self::race::{NO_START, Pace, Race};
 pub(crate) use self::starts::Points;
 use self::starts::Seeding;
@@ -50,7 +50,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
     fn is_wanted(&self) -> bool {
         let Problem { em, summary, .. } = self.problem;
         let is_asked = matches!(em.start, Start::Search) && em.effort > 0.0 && em.steps.is_none();
-        is_asked && em.k > 1 && summary.labelled < summary.rows
+        is_asked && em.max_iterations >= LEAST_ITERATIONS && em.k > 1 && summary.labelled < summary.rows
     }
 
     /// Searches as the settings ask. Returns the fit's run, then the others that ended on all rows.
@@ -60,6 +60,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         let (seeding, tries) = match em.start {
             Start::KMeans(tries) => (Seeding::KMeans, tries),
             Start::Random(tries) => (Seeding::RandomRows, tries),
+            _ if em.max_iterations < LEAST_ITERATIONS => (Seeding::KMeans, em.effort.max(1.0) as usize),
             _ => (Seeding::KMeans, 1),
         };
         if !self.is_wanted() && (tries == 1 || em.steps.is_some()) {
@@ -67,7 +68,8 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
             return self.finish_from(points.estimate(problem, &groups, em.k)?);
         }
 
-        let on_sample = Driver::on_sample(problem, &points.data, points.thinning);
+        let thinned = problem.on_sample();
+        let on_sample = Driver::on_sample(&thinned, &points.data, points.thinning);
         let mut race = Race::new(&on_sample, self.policy.on_sample);
         if self.is_wanted() {
             self.explore(&mut race, &points)?;
@@ -101,7 +103,8 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
                 self.rounds == 0 || !policy.is_overfitted || self.spent(race) < policy.start_budget;
             if is_worthwhile && race.leader().is_some_and(is_new) {
                 let is_clear = self.relocate(race, Some(points), policy.move_budget)?;
-                if is_clear && em.k > MANY && em.effort <= 1.0 {
+                let used = race.leader().map_or(0, |leader| self.problem.used(&leader.run.at.mixture).len());
+                if is_clear && used > MANY && em.effort <= 1.0 {
                     break;
                 }
                 moved = race.leader().map(Ranked::at_rest);
@@ -133,9 +136,12 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         kinds: &[Seeding],
     ) -> Result<()> {
         let em = &self.problem.em;
+        let used =
+            race.leader().map_or(em.k, |leader| race.driver.problem.used(&leader.run.at.mixture).len());
         let begin = |index: usize| {
-            let groups =
-                points.partition(kinds[index % kinds.len()], em.k, &mut stream(em.seed, index as u64));
+            // If the leader has left some components empty, starts use as many as it does, or one more.
+            let k = (used + index / kinds.len() % 2).min(em.k);
+            let groups = points.partition(kinds[index % kinds.len()], k, &mut stream(em.seed, index as u64));
             points.begin(race.driver, &groups)
         };
         let runs = in_parallel(self.starts..self.starts + count, begin);
@@ -146,7 +152,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
     /// Stage 2 on the `sample`, or else stage 3: moves components of the leader while that helps.
     /// Returns whether all moves are hopeless, as when each component has a clear group of its own.
     fn relocate(&mut self, race: &mut Race<Fam>, sample: Option<&Points>, budget: usize) -> Result<bool> {
-        let (problem, em, thinning) = (self.problem, &self.problem.em, race.driver.thinning);
+        let (problem, em, thinning) = (race.driver.problem, &self.problem.em, race.driver.thinning);
         let size = problem.summary.n() / thinning / em.k as f64;
         let hopeless = thinning * self.policy.hopeless(size, race.pace);
         let significant = thinning * self.policy.significant;
@@ -215,9 +221,7 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         let Problem { summary, subsample, .. } = self.problem;
         let rows = FOCUSED_CELLS / (mixture.n_columns() as f64 + ROW_OVERHEAD);
         let rate = (rows / summary.n()).max(FOCUSED_GROWTH * subsample.rate);
-        let mut densities = mixture.log_densities(&subsample.rows, 0..subsample.rows.n_blocks());
-        let rank = (SURPRISING * densities.len() as f64) as usize;
-        let (usual, _) = *densities.select_nth_unstable_by(rank, |a, b| a.0.total_cmp(&b.0)).1;
+        let usual = mixture.low_density(&subsample.rows, SURPRISING);
         let seed = subseed(self.problem.em.seed, self.rounds as u64);
         let draw = Draw { rate, seed, surprising: Some((mixture.clone(), usual)) };
         Points::new(self.problem, draw.take_from(self.driver.rows, summary.unit())?, 1.0)

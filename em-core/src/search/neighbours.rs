@@ -91,6 +91,14 @@ impl Neighbours {
         largest(&votes, CROWD)
     }
 
+    /// Σ w ln(1 − r): what the rows of component `j` lose if the others must explain them as they are.
+    pub fn loss_without(&self, j: usize, data: &Dataset) -> f64 {
+        let loss = |&(row, share): &(usize, f64)| {
+            data.weight(row) * (1.0 - share / data.weight(row)).max(f64::EPSILON).ln()
+        };
+        -self.members[j].iter().map(loss).sum::<f64>()
+    }
+
     /// The rows of the components at `places` together.
     pub fn rows(&self, places: &[usize]) -> Members {
         let mut rows: Members = places.iter().flat_map(|&j| &self.members[j]).copied().collect();

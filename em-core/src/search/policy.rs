@@ -65,6 +65,8 @@ const STRIDE: [usize; 2] = [100, 12];
 const LEAST_RUNS: usize = 4;
 /// The steps like its latest in which a run must be able to catch the leader.
 const CATCH_UP: [f64; 2] = [20.0, 12.0];
+/// Runs of fewer iterations than this cannot be told apart, and there is no search.
+pub const LEAST_ITERATIONS: usize = STRIDE[1];
 /// The passes of a run from one of the user's own starts, which is never given up.
 pub const WHOLE_RUN: usize = 500;
 /// Runs are told apart to this much for each row and sum, within this for each sum and this in all.
@@ -93,6 +95,8 @@ pub const SEED_SHARE: f64 = 0.5;
 /// components are each divided afresh with their neighbours, so many in all.
 pub const CROWDED: f64 = 0.15;
 pub const CROWD: usize = 4;
+/// Under variational Bayes, any two of up to so many components may merge. Pieces of one long group lie far apart.
+pub const ALL_PAIRS: usize = 12;
 /// The cheapest mergers and best additions that are paired.
 pub const PAIRED: usize = 16;
 /// The moves that a round tries, and the most of them that make one addition. They are raced in pairs, for two
@@ -158,7 +162,8 @@ impl Policy {
             .map(|passes| (effort * if is_discrete { DISCRETE } else { 1.0 } * passes) as usize);
 
         let tolerance = ((RESOLUTION[0] * rows).min(RESOLUTION[1]) * (k * sums) as f64).max(RESOLUTION[2]);
-        let significant = broad.n_parameters() as f64 + CHANCE_MARGIN;
+        // The variational bound charges for parameters itself.
+        let significant = problem.variational.map_or(broad.n_parameters() as f64, |_| 0.0) + CHANCE_MARGIN;
         let stride = (move_budget / LEAST_RUNS).clamp(STRIDE[1], STRIDE[0]);
         Self {
             significant,

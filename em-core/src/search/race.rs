@@ -57,7 +57,11 @@ impl<'a, Fam: Family> Race<'a, Fam> {
             for runner in field {
                 let run = &runner.run;
                 let is_hopeful = lead - runner.objective() <= catch_up * run.latest_gain();
-                if is_hopeful && run.stop == Some(Stop::PassLimit) && run.passes < stride {
+                if is_hopeful
+                    && run.stop == Some(Stop::PassLimit)
+                    && run.passes < stride
+                    && driver.may_go_on(run)
+                {
                     runs.push(Ok(runner.run));
                 } else {
                     self.record(runner);
@@ -101,8 +105,8 @@ impl<'a, Fam: Family> Race<'a, Fam> {
         };
         if let Some(known) = self.ends.iter().position(is_same) {
             let known = self.ends.remove(known);
-            let times = known.times + end.times;
-            end = Ranked { times, ..std::cmp::min_by(known, end, Ranked::order) };
+            // The first run stands for all, so that more effort changes no digit unless it finds another maximum.
+            end = Ranked { times: known.times + end.times, ..known };
         }
         self.ends.insert(self.ends.partition_point(|other| other.order(&end).is_le()), end);
         self.ends.truncate(KEPT);

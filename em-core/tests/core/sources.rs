@@ -1,5 +1,7 @@
 //! Data that comes in pieces, or only once.
 
+use std::iter::repeat;
+
 use em_core::{Dataset, Em, Error, Online, Pieces, Result, Rows, Samples};
 use em_gaussian::Gaussian;
 
@@ -54,18 +56,45 @@ fn an_error_in_a_piece_has_its_row_in_the_whole() {
     assert!(matches!(em().fit_source(&Chunks(&[], 100)), Err(Error::NoRows)));
 }
 
-#[test]
-fn online_em_comes_near_the_batch_fit() -> Result<()> {
-    let (rows, mut online) = (rows(4.0, 40_000, 3), Online::new(em()));
-    let best = em().fit(&rows)?.report.score.log_likelihood;
-    let mut lags = Vec::new();
-    for (index, batch) in rows.cells.chunks(2 * 400).enumerate() {
-        let mixture = online.partial_fit(Rows::row_major(batch, 2))?;
-        if index % 99 == 0 {
-            lags.push(best - mixture.log_likelihood(&rows)?);
-        }
+/// How far online EM on `batches` of rows ends below a fit of them all, for each row.
+fn online_lag(
+    mut online: Online<Gaussian>,
+    cells: &[f64],
+    batches: impl Iterator<Item = usize>,
+) -> Result<f64> {
+    let (all, mut rest) = (Rows::row_major(cells, 2), cells);
+    for size in batches {
+        let Some(batch) = rest.split_off(..(2 * size).min(rest.len())).filter(|batch| !batch.is_empty())
+        else {
+            break;
+        };
+        online.partial_fit(Rows::row_major(batch, 2))?;
     }
-    assert!(lags[1] >= 0.0 && lags[1] < 30.0 && 10.0 * lags[1] < lags[0], "{lags:?}");
+    let own = online.state().unwrap().mixture.log_likelihood(all)?;
+    Ok((em().fit(all)?.report.score.log_likelihood - own) / all.n_rows() as f64)
+}
+
+#[test]
+fn online_em_comes_near_the_batch_fit_from_batches_of_any_size_and_order() -> Result<()> {
+    let (many, few) = (rows(4.0, 40_000, 3), rows(6.0, 900, 4));
+    assert!(online_lag(Online::new(em()), &many.cells, repeat(400))? < 5e-4);
+    assert!(online_lag(Online::new(em()), &few.cells, repeat(1))? < 5e-3);
+    assert!(online_lag(Online::new(em()), &sorted(&rows(8.0, 40_000, 5)), repeat(500))? < 5e-3);
+    Ok(())
+}
+
+#[test]
+fn online_em_finds_a_small_group_that_comes_last_with_or_without_the_first_rows() -> Result<()> {
+    let all = sorted(&rows(12.0, 50_000, 6));
+    let cells = &all[..2 * 40_500];
+    assert!(online_lag(Online::new(em()), cells, repeat(250))? < 5e-3);
+
+    let (early, late) = cells.split_at(2 * 39_000);
+    let mut state = em().fit(Rows::row_major(early, 2))?.online_state();
+    state.imagine_rows()?;
+    let mut online = Online::resume(em(), state);
+    late.chunks(2 * 250).try_for_each(|batch| online.partial_fit(Rows::row_major(batch, 2)).map(drop))?;
+    assert_close(online.state().unwrap().mixture.components()[2].mean(), &[12.0, 0.0], 0.2);
     Ok(())
 }
 
@@ -75,14 +104,12 @@ fn online_em_resumes_from_json_and_outlives_a_bad_batch() -> Result<()> {
     online.partial_fit(&rows(5.0, 300, 0))?;
     let saved = serde_json::to_string(online.state().unwrap()).unwrap();
     let mut resumed = Online::resume(em(), serde_json::from_str(&saved).unwrap());
-    let mut after_a_fit = Online::resume(em(), em().fit(&rows(5.0, 300, 0))?.online_state());
     assert!(matches!(online.partial_fit(&[[0.0, f64::INFINITY]]), Err(Error::Cell { .. })));
     assert!(matches!(online.partial_fit(&[0.0, 1.0]), Err(Error::Shape { .. })));
     for (seed, n) in [(1, 100), (2, 1), (3, 300)] {
         let batch = rows(5.0, n, seed);
         let expected = values(online.partial_fit(&batch)?);
         assert_close(&values(resumed.partial_fit(&batch)?), &expected, 1e-12);
-        assert_close(&values(after_a_fit.partial_fit(&batch)?), &expected, 1e-10);
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::fmt::{self, Debug};
 
 use em_core::{
-    ColumnSummary, Degenerate, Error, Family, Fixed, Flaw, Notice, Overview, Parameter, Result, Summary,
-    Tally,
+    Belief, ColumnSummary, Degenerate, Error, Family, Fixed, Flaw, Notice, Overview, Parameter, Result,
+    Summary, Tally,
 };
 
 use super::{AnyComponent, AnyFamily, Component, all, own, pass_on};
@@ -22,6 +22,8 @@ macro_rules! plain_methods {
             fn coordinates(columns: &[ColumnSummary], row: &[f64], out: &mut Vec<f64>) -> ();
             fn pools_statistics() -> bool;
             fn fixable(&component) -> Vec<&'static str>;
+            fn penalty(&component) -> f64;
+            fn belief() -> Option<&dyn Belief>;
             fn flaw(&component, rows: f64) -> Option<Flaw>;
             fn thin_columns(&component) -> Vec<Vec<usize>>;
             fn edit_events(&component, sums: &mut [f64], edit: fn(&mut f64)) -> ();

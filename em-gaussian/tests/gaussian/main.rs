@@ -6,5 +6,6 @@ mod hard;
 mod kernels;
 mod missing;
 mod prior;
+mod regularized;
 mod structures;
 mod support;

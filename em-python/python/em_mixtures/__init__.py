@@ -30,8 +30,10 @@ from ._mixed import MixedMixture
 from ._mixture import Mixture
 from ._regression import RegressionMixture
 from ._selector import MixtureSelector
+from ._variational import BayesianGaussianMixture
 
 __all__ = [
+    "BayesianGaussianMixture",
     "BernoulliMixture",
     "BetaMixture",
     "BinomialMixture",

@@ -1,37 +1,131 @@
-"""The fitted attributes of every estimator. They are views of the model, so they cannot be set."""
+"""The fitted attributes. The parameters may be assigned or edited, and the model follows them."""
 
-from typing import Any
+import copy
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
+from . import _core
+from ._columns import Columns
 from ._fitted import Fitted, frozen
+
+
+class View(NamedTuple):
+    """An array that the user may hold, and what the model has in its place; None if it was assigned."""
+
+    array: NDArray[np.float64]
+    in_model: NDArray[np.float64] | None
+
+
+class Editable(property):
+    """An attribute that is `read` from the model, and goes back to this `key` of its components."""
+
+    def __init__(self, key: str, read: Callable[[Any], Any], meaning: str) -> None:
+        self.key, self.read, self.__doc__ = key, read, meaning
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, estimator: Any, owner: type | None = None) -> Any:
+        if estimator is None:
+            return self
+        if self.name not in vars(estimator).get("_views", ()):
+            values = np.array(self.read(estimator), dtype=np.float64)
+            vars(estimator).setdefault("_views", {})[self.name] = View(values.copy(), values)
+        return estimator._views[self.name].array
+
+    def __set__(self, estimator: Any, values: Any) -> None:
+        view = View(np.asarray(values, dtype=np.float64), None)
+        estimator._views = vars(estimator).get("_views", {}) | {self.name: view}
 
 
 def parameter(name: str, meaning: str) -> Any:
     """The attribute that has one parameter of every component."""
-    return property(
-        lambda self: self._fitted.array(name), doc=f"{meaning}: (n_components, modelled columns)."
+    return Editable(
+        name, lambda self: self._stored.parameter(name), f"{meaning}: (n_components, modelled columns)."
     )
 
 
 class Attributes:
     _state: Fitted
+    _views: dict[str, View]
+
+    weights_: Any = Editable(
+        "weights",
+        lambda self: self._stored.file["weights"],
+        "The mixing weights. With `noise_weight_` or `zero_weight_` they sum to 1.",
+    )
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_state")
+        return "_state" in vars(self) or bool(vars(self).get("_views"))
+
+    @property
+    def _stored(self) -> Fitted:
+        """The model without any edits that are under way."""
+        return vars(self).get("_state") or self._fitted
 
     @property
     def _fitted(self) -> Fitted:
+        """The model with all edits."""
         if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet; call fit first")
+        views = vars(self).get("_views", {})
+        edits = {
+            name: view.array
+            for name, view in views.items()
+            if view.in_model is None or not np.array_equal(view.array, view.in_model)
+        }
+        if edits:
+            keys = {getattr(type(self), name).key for name in edits}
+            self._state = self._edited(edits)
+            # Other forms of what was edited, such as the inverses of covariances, are out of date.
+            kept = (name for name in views if name in edits or getattr(type(self), name).key not in keys)
+            self._views = {name: View(views[name].array, views[name].array.copy()) for name in kept}
         return self._state
 
-    @property
-    def weights_(self) -> NDArray[np.float64]:
-        """The mixing weights. With `noise_weight_` or `zero_weight_` they sum to 1."""
-        return self._fitted.array("weights", lambda: self._fitted.file["weights"])
+    def _set(self, fitted: Fitted) -> None:
+        self._state, self._views = fitted, {}
+
+    def _edited(self, edits: dict[str, NDArray[np.float64]]) -> Fitted:
+        old: Fitted | None = vars(self).get("_state")
+        file = copy.deepcopy(old.file) if old else self._blank_file(edits)
+        if "weights_" in edits:
+            # Some of the components are often kept, with their own weights.
+            rest = file.get("zero_weight", 0) + file.get("noise", {"weight": 0})["weight"]
+            file["weights"] = (edits["weights_"] * (1 - rest) / (edits["weights_"].sum() or 1)).tolist()
+        k = len(file["weights"])
+        if len(file["components"]) != k:
+            file |= {"components": [{} for _ in range(k)], "labels": None, "n_parameters": None}
+        for key, values in self._written(
+            {name: edits[name] for name in edits if name != "weights_"}, k
+        ).items():
+            if len(values) != k or not np.isfinite(values).all():
+                raise ValueError(
+                    f"the {key} that was set must be finite, with an entry for each of {k} weights"
+                )
+            for component, value in zip(file["components"], values.tolist(), strict=True):
+                component[key] = value
+        model = _core.Model(json.dumps(file))
+        if old is None:
+            return Fitted(model, Columns.of_model(model), None)
+        return replace(
+            old, model=model, labels=old.labels if file.get("labels") else None, running=None, online=None
+        )
+
+    def _blank_file(self, edits: dict[str, NDArray[np.float64]]) -> dict[str, Any]:
+        """The model file that assigned parameters fill in, if there was no fit."""
+        raise NotFittedError(
+            f"This {type(self).__name__} instance is not fitted yet; fit or load it before an edit"
+        )
+
+    def _written(self, edits: dict[str, NDArray[np.float64]], k: int) -> dict[str, NDArray[np.float64]]:
+        """The value in each of `k` components of each key that `edits` change."""
+        return {getattr(type(self), name).key: np.atleast_1d(values) for name, values in edits.items()}
 
     @property
     def noise_weight_(self) -> float:
@@ -96,7 +190,7 @@ class Attributes:
 
     @property
     def n_iter_(self) -> int:
-        """The accepted iterations of the winning run on all rows."""
+        """The accepted iterations of the winning run on all rows, since its last move in the search."""
         return len(self.report_["trace"])
 
     @property

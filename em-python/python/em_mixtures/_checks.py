@@ -21,6 +21,14 @@ def number(name: str, value: Any) -> float:
     raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}")
 
 
+def array(name: str, value: Any) -> Any:
+    """Finite numbers of any shape, as lists."""
+    values = np.asarray(value, dtype=np.float64)
+    if np.isfinite(values).all():
+        return values.tolist()
+    raise ValueError(f"{name} must hold finite numbers, not {value!r}")
+
+
 def flag(name: str, value: Any) -> bool:
     if isinstance(value, bool | np.bool_):
         return bool(value)
@@ -65,3 +73,24 @@ def fixed(value: Any) -> list[tuple[str, int | None]]:
         for name in names("fixed", value)
         for component in np.ravel(value[name]).tolist()
     ]
+
+
+def no_unused_steps(cls: type) -> None:
+    """Refuses a subclass that replaces a private step of scikit-learn's mixtures."""
+    foreign = [
+        base
+        for base in cls.__mro__
+        if base.__module__.split(".")[0] not in (__package__, "sklearn", "builtins")
+    ]
+    if not foreign:
+        return
+    from sklearn.base import BaseEstimator
+    from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
+
+    theirs = {*dir(GaussianMixture), *dir(BayesianGaussianMixture)} - {*dir(BaseEstimator)}
+    own = {name for base in foreign for name, value in vars(base).items() if callable(value)}
+    if steps := sorted(name for name in theirs & own if name.startswith("_") and not name.endswith("__")):
+        raise TypeError(
+            f"{cls.__name__} overrides {', '.join(steps)}, which the Rust library would never call; "
+            "use fixed=, prior= or reg_covar=, or write the family in Rust"
+        )

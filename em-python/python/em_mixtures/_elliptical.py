@@ -6,20 +6,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import NotFittedError
 
 from . import _checks, _core
-from ._columns import Columns
+from ._attributes import Editable, parameter
 from ._data import Data
-from ._fitted import warn
 from ._mixture import Mixture
+from ._table import default_names
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Structured(Mixture):
     covariance_type: str = "full"
+    reg_covar: float = 0.0
 
     def _options(self) -> dict[str, Any]:
-        return super()._options() | {"covariance": [str(self.covariance_type)]}
+        ridge = _checks.number("reg_covar", self.reg_covar)
+        return super()._options() | {"covariance": [str(self.covariance_type)], "ridge": ridge}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -38,33 +41,91 @@ def _form(structure: str) -> str:
 
 
 class _Elliptical(Structured):
-    @property
-    def means_(self) -> NDArray[np.float64]:
-        """The mean of each component: (n_components, n_features)."""
-        return self._fitted.array("mean")
+    means_ = parameter("mean", "The mean of each component")
 
-    def _spreads(self, key: str) -> NDArray[np.float64]:
-        def make() -> Any:
-            spreads = [component[key] for component in self._fitted.file["components"]]
-            match _form(self._fitted.model.structure):
-                case "tied":
-                    return spreads[0]
-                case "spherical":
-                    # Beside a constant column, a sphere is written as a list. That column's mean is the
-                    # same in every component, and its variance is that of a fine rounding.
-                    varies = ~np.isclose(self.means_, self.means_[0]).all(axis=0)
-                    lists = [np.broadcast_to(each, varies.shape) for each in spreads]
-                    return [max(zip(varies, each, strict=True))[1] for each in lists]
-                case "diag":
-                    return [np.broadcast_to(each, self.n_features_in_) for each in spreads]
-                case _:
-                    return spreads
+    def _form(self) -> str:
+        stored = vars(self).get("_state")
+        return _form(stored.model.structure if stored else _core.structure(self.covariance_type))
 
-        return self._fitted.array(key, make)
+    def _spreads(self, key: str) -> Any:
+        """The covariances or scales of the model, in scikit-learn's shapes."""
+        spreads, means = self._stored.parameter(key), np.array(self._stored.parameter("mean"))
+        match self._form():
+            case "tied":
+                return spreads[0]
+            case "spherical":
+                # Beside a constant column, a sphere is written as a list. That column's mean is the
+                # same in every component, and its variance is that of a fine rounding.
+                varies = ~np.isclose(means, means[0]).all(axis=0)
+                return [
+                    max(zip(varies, np.broadcast_to(each, varies.shape), strict=True))[1] for each in spreads
+                ]
+            case "diag":
+                return [np.broadcast_to(each, means.shape[1]) for each in spreads]
+            case _:
+                return spreads
+
+    def _written(self, edits: dict[str, NDArray[np.float64]], k: int) -> dict[str, NDArray[np.float64]]:
+        written = super()._written(edits, k)
+        for key in written.keys() & {"covariance", "scale"} if self._form() == "tied" else ():
+            written[key] = np.stack([written[key]] * k)
+        return written
+
+
+class Normal(_Elliptical):
+    """The attributes that both of scikit-learn's mixtures have."""
+
+    covariances_: Any = Editable(
+        "covariance",
+        lambda self: self._spreads("covariance"),
+        "The covariances: (k, d, d) for full, (d, d) for tied, (k, d) for diag, (k,) for spherical.",
+    )
+    precisions_: Any = Editable(
+        "covariance", lambda self: self._square(self._roots()), "The inverses of `covariances_`."
+    )
+    precisions_cholesky_: Any = Editable(
+        "covariance", lambda self: self._roots(), "The upper triangular U for which each precision is U Uᵀ."
+    )
+
+    def _has_matrices(self) -> bool:
+        return self._form() in ("full", "tied")
+
+    def _roots(self) -> Any:
+        covariances = np.array(self._spreads("covariance"))
+        return (
+            np.triu(np.linalg.inv(np.linalg.cholesky(covariances).swapaxes(-1, -2)))
+            if self._has_matrices()
+            else covariances**-0.5
+        )
+
+    def _square(self, roots: NDArray[np.float64]) -> Any:
+        return roots @ roots.swapaxes(-1, -2) if self._has_matrices() else roots**2
+
+    def _blank_file(self, edits: dict[str, NDArray[np.float64]]) -> dict[str, Any]:
+        if not {"weights_", "means_"} < edits.keys():
+            raise NotFittedError(
+                "This mixture is not fitted yet; call fit, or set weights_, means_ and covariances_"
+            )
+        columns = default_names(np.atleast_2d(edits["means_"]).shape[1])
+        return {
+            "format": 1,
+            "family": "gaussian",
+            "covariance": self.covariance_type,
+            "columns": columns,
+            "components": [],
+        }
+
+    def _written(self, edits: dict[str, NDArray[np.float64]], k: int) -> dict[str, NDArray[np.float64]]:
+        """Of several forms of the covariances, that which scikit-learn predicts by counts."""
+        roots, precisions = edits.pop("precisions_cholesky_", None), edits.pop("precisions_", None)
+        if roots is not None or (precisions is not None and "covariances_" not in edits):
+            inverses: Any = precisions if roots is None else self._square(roots)
+            edits["covariances_"] = np.linalg.inv(inverses) if self._has_matrices() else 1 / inverses
+        return super()._written(edits, k)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class GaussianMixture(_Elliptical):
+class GaussianMixture(Normal):
     """A mixture of Gaussians, with the interface of scikit-learn's and the parameters of `Estimator`.
 
     Parameters
@@ -72,9 +133,8 @@ class GaussianMixture(_Elliptical):
     covariance_type
         "full", "diag", "spherical", "tied", or one of the 14 codes from "EII" to "VVV".
     reg_covar
-        No ridge is added: where a regular maximum exists it is returned exactly, and no variance is
-        narrower than the rounding of the data. A value above 0 gets a warning. To regularise,
-        use `prior`.
+        What each M-step adds to every variance. With 0, a regular maximum is returned exactly, and no
+        variance is narrower than the rounding of the data.
     weights_init, means_init, precisions_init
         A start, in place of `init_params` and `n_init`. Means that are not given come from
         k-means, covariances are those pooled over its clusters, and weights are equal.
@@ -84,42 +144,11 @@ class GaussianMixture(_Elliptical):
     [0, 0, 0, 1, 1, 1]
     """
 
-    reg_covar: float = 0.0
     weights_init: ArrayLike | None = None
     means_init: ArrayLike | None = None
     precisions_init: ArrayLike | None = None
 
     _family = "gaussian"
-
-    @property
-    def covariances_(self) -> NDArray[np.float64]:
-        """The covariances: (k, d, d) for full, (d, d) for tied, (k, d) for diag, (k,) for spherical."""
-        return self._spreads("covariance")
-
-    @property
-    def precisions_(self) -> NDArray[np.float64]:
-        """The inverses of `covariances_`."""
-        root = self.precisions_cholesky_
-        return self._fitted.array("precisions", lambda: root @ root.mT if self._has_matrices() else root**2)
-
-    @property
-    def precisions_cholesky_(self) -> NDArray[np.float64]:
-        """The upper triangular U for which each precision is U Uᵀ."""
-
-        def make() -> Any:
-            if not self._has_matrices():
-                return self.covariances_**-0.5
-            return np.triu(np.linalg.inv(np.linalg.cholesky(self.covariances_).mT))
-
-        return self._fitted.array("precisions_cholesky", make)
-
-    def _has_matrices(self) -> bool:
-        return _form(self._fitted.model.structure) in ("full", "tied")
-
-    def _settings(self, columns: Columns) -> dict[str, Any]:
-        if _checks.number("reg_covar", self.reg_covar) > 0:
-            warn("reg_covar has no effect: no ridge is added; leave it out, or regularise with prior=True")
-        return super()._settings(columns)
 
     def _start_part(self, name: str, shape: tuple[int, ...]) -> NDArray[np.float64] | None:
         if getattr(self, name) is None:
@@ -174,20 +203,19 @@ class StudentTMixture(WithDf, _Elliptical):
 
     Parameters
     ----------
-    covariance_type
-        The structure of the scale matrices, as in `GaussianMixture`.
+    covariance_type, reg_covar
+        The structure of the scale matrices and their ridge, as in `GaussianMixture`.
     df
         The degrees of freedom; None estimates those of each component.
     """
 
     _family = "student-t"
 
-    @property
-    def scales_(self) -> NDArray[np.float64]:
-        """The scale matrices, in the shapes of `GaussianMixture.covariances_`."""
-        return self._spreads("scale")
-
-    @property
-    def df_(self) -> NDArray[np.float64]:
-        """The degrees of freedom of each component."""
-        return self._fitted.array("df")
+    scales_ = Editable(
+        "scale",
+        lambda self: self._spreads("scale"),
+        "The scale matrices, in the shapes of `GaussianMixture.covariances_`.",
+    )
+    df_ = Editable(
+        "df", lambda self: self._stored.parameter("df"), "The degrees of freedom of each component."
+    )

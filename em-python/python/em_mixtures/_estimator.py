@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, ClassVar, Self
@@ -40,14 +41,14 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
         Stop when the mean log-likelihood of a row is projected to gain less than this. None chooses
         a bound far below its statistical noise, and 0 never stops.
     max_iter
-        The most passes over the data in the final run.
+        The most iterations of any run. Under 12 are too few for the search, which is then `n_init` starts.
     n_init
         The number of starts. For the search, the multiple of its usual effort.
     init_params
         "search" races varied starts and then moves components. "kmeans" and "k-means++" start from
         k-means, and "random" and "random_from_data" from random rows.
     random_state
-        A number or a NumPy generator. With None a fit is still repeatable, and `sample` is not.
+        A number or a NumPy generator. None draws from NumPy's global one.
     warm_start
         Start each fit from the fitted model, with no search.
     verbose, verbose_interval
@@ -148,8 +149,6 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
         return Table(X, has_text=self._takes_text(), estimator=type(self).__name__)
 
     def _learn_columns(self, table: Table, counted: NDArray[np.bool_]) -> Columns:
-        if table.n_rows == 1:
-            raise ValueError("1 sample is too few to fit; give a row for each observation")
         families, given = self._families(), self._given(table.features)
         conditions = {name for own in given.values() for name in np.ravel(own).tolist()}
         sources = {name: (table, place) for place, name in enumerate(table.features)}
@@ -235,9 +234,10 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
             "noise_volume": _checks.number("noise", self.noise) if is_volume else None,
             "starts": starts and {starts: tries},
             "effort": None if starts else tries,
-            "seed": 0 if self.random_state is None else _checks.seed(self.random_state),
+            "seed": _checks.seed(self.random_state),
             "tolerance_per_row": None if self.tol is None else _checks.number("tol", self.tol),
-            "max_passes": _checks.whole("max_iter", self.max_iter),
+            "max_iterations": _checks.whole("max_iter", self.max_iter),
+            "max_passes": sys.maxsize,
             "accelerate": _checks.flag("accelerate", self.accelerate),
         }
 
@@ -256,17 +256,24 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
         return show if verbose else None
 
     def _fit(self, data: Data) -> Self:
-        settings, warm = self._settings(data.columns), self._warm()
-        start = warm.model if warm else self._given_start(data, settings)
+        if isinstance(data.source, Rows) and len(data.source.cells) == 1:
+            raise ValueError("1 sample is too few to fit; give a row for each observation")
+        settings = self._settings(data.columns)
+        start = self._start(data, settings)
         plan = _core.Plan(json.dumps(settings), data.schema, start)
         model, report, running = plan.fit(data.source, self._progress(), False)
-        return self._keep(Fitted(model, data.columns, data.classes, settings, json.loads(report), running))
+        return self._keep(
+            Fitted(model, data.columns, data.classes, settings, json.loads(report), running, None, start)
+        )
+
+    def _start(self, data: Data, settings: dict[str, Any]) -> _core.Model | None:
+        return warm.model if (warm := self._warm()) else self._given_start(data, settings)
 
     def _keep(self, fitted: Fitted) -> Self:
         report = fitted.report or {}
         report |= {"score": {key: report[key] for key in SCORE}, "sample_rows": report.get("sample_rows")}
         report |= report.pop("data")
-        self._state = fitted
+        self._set(fitted)
         if self.verbose:
             print(f"{report['stop'].replace('_', ' ')} after {report['passes']} passes")
         fitted.give_notice()
@@ -281,6 +288,7 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
             "covariance_type": file.get("covariance", "full").replace("diagonal", "diag"),
             "noise": file.get("noise", {"volume": False})["volume"],
             "zero_inflated": "zero_weight" in file,
+            "reg_covar": file.get("ridge", 0.0),
             "prior": file.get("prior", False),
             "trials": file.get("trials"),
             "event": file.get("events"),
@@ -295,5 +303,5 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
         }
         own = {field.name for field in fields(cls)}
         estimator = cls(**{name: value for name, value in parameters.items() if name in own})
-        estimator._state = fitted
+        estimator._set(fitted)
         return estimator

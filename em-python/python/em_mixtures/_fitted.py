@@ -3,7 +3,6 @@
 import inspect
 import json
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -48,23 +47,31 @@ class Fitted:
     """The statistics that online EM goes on from."""
     online: _core.Online | None = None
 
-    def __post_init__(self) -> None:
-        self._arrays: dict[str, NDArray[np.float64]] = {}
+    start: _core.Model | None = None
+    """What it was started from, in place of a search."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The rest is rebuilt when it is needed.
-        return Fitted, (self.model, self.columns, self.labels, self.settings, self.report, self.running)
+        running = self.online.running() if self.online else self.running
+        return Fitted, (
+            self.model,
+            self.columns,
+            self.labels,
+            self.settings,
+            self.report,
+            running,
+            None,
+            self.start,
+        )
 
     @cached_property
     def file(self) -> dict[str, Any]:
         file: dict[str, Any] = json.loads(self.model.to_json())
         return file
 
-    def array(self, name: str, make: Callable[[], Any] | None = None) -> NDArray[np.float64]:
-        """The parameter `name` of each component, or what `make` returns, worked out once."""
-        if name not in self._arrays:
-            self._arrays[name] = frozen(make() if make else [each[name] for each in self.file["components"]])
-        return self._arrays[name]
+    def parameter(self, name: str) -> list[Any]:
+        """The parameter `name` of each component."""
+        return [each[name] for each in self.file["components"]]
 
     def plan(self, settings: dict[str, Any]) -> _core.Plan:
         """The plan that starts from this model."""
@@ -99,4 +106,7 @@ class Fitted:
         for notice in self.report["notices"]:
             warn(notice)
         if self.report["stop"] == "pass_limit":
-            warn("the fit did not converge within max_iter passes; raise max_iter or tol", ConvergenceWarning)
+            warn(
+                "the fit did not converge within max_iter iterations; raise max_iter or tol",
+                ConvergenceWarning,
+            )

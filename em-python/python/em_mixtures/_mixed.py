@@ -23,7 +23,7 @@ class MixedMixture(Structured, WithDf, WithTrials, WithEvents, WithZeros, WithLe
         The family of some columns, by the command line's name for it, such as "student-t" or
         "weibull". An array's columns are "x1", "x2", … Of the others, numbers are
         Gaussian, booleans Bernoulli, and the rest categorical.
-    covariance_type, df, trials, event, zero_inflated, handle_unknown
+    covariance_type, reg_covar, df, trials, event, zero_inflated, handle_unknown
         As in the estimators of those families.
     """
 

@@ -25,6 +25,7 @@ class Mixture(DensityMixin, Distribution):  # type: ignore[misc]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        _checks.no_unused_steps(cls)
         if "_family" in vars(cls):
             cls._by_family.setdefault(cls._family, cls)
 
@@ -46,18 +47,29 @@ class Mixture(DensityMixin, Distribution):  # type: ignore[misc]
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None) -> Self:
         """Learns from one batch by online EM, with the parameters of the first call or of `fit`.
 
-        The first batch gets a whole fit, so it must show every group, level and label. Batches
-        must come in random order.
+        Batches may have any size and come in any order, but the first must show every level and label. The
+        estimator keeps a sample of up to 16,384 rows, and searches it again as more arrive.
         """
-        if not self.__sklearn_is_fitted__() or (self._fitted.running is None and self.warm_start):
-            return self.fit(X, y, sample_weight, labels)
-        old = self._fitted
-        rows = self._rows(X, sample_weight, labels)
-        if old.running is None:
-            raise ValueError("a model file has no running statistics; set warm_start=True to refit from it")
-        online = old.online or old.plan(self._fitted_settings()).resume(old.model, old.running)
-        online, model, running = online.learn(rows)
-        self._state = Fitted(model, old.columns, old.labels, old.settings, None, running, online)
+        old = self._fitted if self.__sklearn_is_fitted__() else None
+        if old and (old.online or old.running):
+            rows, settings = self._rows(X, sample_weight, labels), self._fitted_settings()
+            columns, classes, start = old.columns, old.labels, old.start
+            schema = columns.schema.labelled(old.model) if classes else columns.schema
+            online = old.online or _core.Plan(json.dumps(settings), schema, start).online(
+                (old.model, old.running or b"")
+            )
+        elif old and not self.warm_start:
+            raise ValueError(
+                "a loaded or edited model has no running statistics; set warm_start=True to go on from it"
+            )
+        else:
+            data = self._data(self._table(X), sample_weight, labels, old)
+            assert isinstance(data.source, Rows)
+            rows, settings = data.source, self._settings(data.columns)
+            columns, classes, start = data.columns, data.classes, self._start(data, settings)
+            online = _core.Plan(json.dumps(settings), data.schema, start).online(None)
+        online, model = online.learn(rows)
+        self._set(Fitted(model, columns, classes, settings, None, None, online, start))
         return self
 
     def predict(self, X: Any) -> NDArray[np.intp]:
@@ -125,6 +137,25 @@ class Mixture(DensityMixin, Distribution):  # type: ignore[misc]
         settings = self._settings(data.columns)
         plan = _core.Plan(json.dumps(settings), data.schema, self._given_start(data, settings))
         return dict(json.loads(plan.ratio_test(data.source.wide(), _checks.whole("replicates", replicates))))
+
+    # The helpers of scikit-learn's mixtures that programs call.
+
+    def _n_parameters(self) -> int:
+        return self.n_parameters_
+
+    def _estimate_log_weights(self) -> NDArray[Any]:
+        with np.errstate(divide="ignore"):
+            return np.log(np.array(self._fitted.file["weights"], dtype=np.float64))
+
+    def _estimate_log_prob(self, X: Any) -> NDArray[Any]:
+        return self._fitted.model.component_log_densities(self._rows(X))
+
+    def _estimate_weighted_log_prob(self, X: Any) -> NDArray[Any]:
+        return np.asarray(self._estimate_log_prob(X) + self._estimate_log_weights())
+
+    def _estimate_log_prob_resp(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+        densities = self.score_samples(X)
+        return densities, self._estimate_weighted_log_prob(X) - densities[:, None]
 
     def _families(self) -> dict[str, Any]:
         return {"single": self._family}

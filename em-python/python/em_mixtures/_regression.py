@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
 from . import _checks
+from ._attributes import Editable
 from ._estimator import Estimator
 from ._fitted import frozen
 from ._table import Table
@@ -50,6 +51,10 @@ class RegressionMixture(RegressorMixin, Estimator):  # type: ignore[misc]
 
     _has_text = True
 
+    intercept_ = Editable(
+        "intercept", lambda self: self._stored.parameter("intercept"), "The intercept of each component."
+    )
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, labels: Any = None) -> Self:
         """Fits the mixture. `sample_weight` and `labels` are those of `Mixture.fit`."""
         return self._fit(self._data(self._table(X, y), sample_weight, labels, self._warm()))
@@ -85,11 +90,6 @@ class RegressionMixture(RegressorMixin, Estimator):  # type: ignore[misc]
         return self._bootstrap(self._rows(X, sample_weight, labels, y), replicates)
 
     @property
-    def intercept_(self) -> NDArray[np.float64]:
-        """The intercept of each component."""
-        return self._fitted.array("intercept")
-
-    @property
     def coef_(self) -> NDArray[np.float64]:
         """The coefficient of each of `terms_`: (n_components, terms)."""
         return frozen([[*each["coefficients"].values()] for each in self._fitted.file["components"]])
@@ -104,7 +104,7 @@ class RegressionMixture(RegressorMixin, Estimator):  # type: ignore[misc]
         """The variance about each Gaussian regression."""
         if self._fitted.file["family"] != "gaussian":
             raise AttributeError("only a Gaussian regression has a variance")
-        return self._fitted.array("variance")
+        return frozen(self._fitted.parameter("variance"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

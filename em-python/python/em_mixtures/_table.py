@@ -31,11 +31,14 @@ def default_names(width: int) -> list[str]:
 
 
 def series_values(series: Any) -> NDArray[Any]:
-    """The cells of a series or a sequence. Missing ones are NaN among numbers, or else None."""
+    """The cells of a series or a sequence. Missing ones are NaN among floats, or else None."""
     series = nw.from_native(series, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         return series if isinstance(series, np.ndarray) else np.array(series, dtype=object)
-    if series.dtype.is_numeric() or not series.null_count():
+    # NaN would turn whole numbers into floats, which cannot tell long codes apart.
+    has_gaps = series.dtype.is_integer() and 0 < series.null_count() < len(series)
+    is_long = has_gaps and max(int(series.max()), -int(series.min())) >= 2**53
+    if (series.dtype.is_numeric() and not is_long) or not series.null_count():
         return np.asarray(series.to_numpy())
     values = np.array(series.to_list(), dtype=object)
     values[series.is_null().to_numpy()] = None

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.pandas.functions import arrow_udf
+from pyspark.sql.pandas.functions import pandas_udf
 
 from .. import _checks
 from .._data import Data, learn_labels
@@ -82,17 +83,20 @@ def predict(
     if taken := [name for name in frame.columns if name.lower() in new]:
         raise ValueError(f"the frame already has the columns {taken}; give a prefix for the new ones")
 
-    def evaluate(batch: pa.Array) -> pa.Array:
+    def evaluate(batch: pd.DataFrame) -> pd.DataFrame:
         share_cores()
-        components, shares, densities = model.predict_all(reader.rows(batch.flatten()))
-        starts = np.arange(len(shares) + 1, dtype=np.int32) * np.int32(shares.shape[1])
-        probabilities = pa.ListArray.from_arrays(starts, shares.astype(np.float64, order="C").ravel())
-        results = components.astype(np.int32), probabilities, densities.astype(np.float64)
-        return pa.StructArray.from_arrays(results, list(_PREDICTIONS))
+        components, shares, densities = model.predict_all(
+            reader.rows([pa.Array.from_pandas(batch[name]) for name in batch])
+        )
+        results = (
+            components.astype(np.int32),
+            list(shares.astype(np.float64, order="C")),
+            densities.astype(np.float64),
+        )
+        return pd.DataFrame(dict(zip(_PREDICTIONS, results, strict=True)))
 
     schema = ", ".join(map(" ".join, _PREDICTIONS.items()))
-    function = arrow_udf(evaluate, schema)  # type: ignore[call-overload]
-    result = function(sql.struct(*reader.cells(frame)))
+    result = pandas_udf(evaluate, schema)(sql.struct(*reader.spelt_cells(frame)))  # type: ignore[call-overload]
     return frame.withColumns({prefix + name: result[name] for name in _PREDICTIONS})
 
 

@@ -22,9 +22,22 @@ def cell(frame: DataFrame, name: str) -> Column:
     if name not in frame.columns:
         raise ValueError(f"the frame has no column {name!r}; choose among {frame.columns}")
     column, kind = frame["`" + name.replace("`", "``") + "`"], frame.schema[name].dataType
-    if isinstance(kind, VectorUDT):
-        return vector_to_array(column)
-    return column.cast("double") if isinstance(kind, types.DecimalType) else column
+    match kind:
+        case VectorUDT():
+            return sql.when(column.isNotNull(), vector_to_array(column))
+        case types.DecimalType():
+            return column.cast("double")
+        case types.ArrayType(elementType=types.DecimalType()):
+            return column.cast("array<double>")
+        case types.TimestampType():
+            # A level must be spelt alike in every time zone, so this is the time in UTC.
+            seconds = sql.unix_micros(column).cast("decimal(19, 0)") / 10**6
+            days = sql.floor(seconds / 86_400)
+            since = sql.make_dt_interval(days.cast("int"), sql.lit(0), sql.lit(0), seconds - days * 86_400)
+            return (sql.lit("1970-01-01").cast("timestamp_ntz") + since).cast("string")
+        case types.TimestampNTZType() | types.DateType():
+            return column.cast("string")
+    return column
 
 
 def distinct(frame: DataFrame, cells: list[Column]) -> list[list[Any]]:
@@ -96,9 +109,24 @@ class Reader:
     def cells(self, frame: DataFrame) -> list[Column]:
         return [cell(frame, name).alias(f"c{place}") for place, name in enumerate(self.names)]
 
+    def spelt_cells(self, frame: DataFrame) -> list[Column]:
+        """The cells for pandas, which would round long codes beside a null."""
+        levelled = {name.rsplit("[", 1)[0] for name in self.columns.levels} | set(self.columns.levels)
+        spelt = {"bigint": "string", "array<bigint>": "array<string>"}
+        kinds = (
+            frame.schema[name].dataType.simpleString() if name in levelled else "" for name in self.names
+        )
+        return [
+            cell.cast(spelt[kind]).alias(f"c{place}") if kind in spelt else cell
+            for place, (cell, kind) in enumerate(zip(self.cells(frame), kinds, strict=True))
+        ]
+
     def rows(self, arrays: Sequence[pa.Array]) -> Rows:
         table: dict[str, Any] = {}
         for name, array in zip(self.names, arrays, strict=True):
+            if pa.types.is_null(array.type):
+                # pandas cannot tell what a batch of nulls would have held.
+                array = array.cast(pa.float64() if name in self.columns.features else pa.list_(pa.float64()))
             is_list = pa.types.is_list(array.type) or pa.types.is_large_list(array.type)
             table |= self._spread(name, array) if is_list else {name: array}
         batch = Table(pa.table(table), has_text=True, estimator="the model")
