@@ -275,7 +275,8 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         if is_first && self.is_wanted() && !self.problem.subsample.is_whole() && !self.interrupted {
             let mut race = Race::new(driver, self.policy.on_all_rows);
             race.record(Ranked { times, ..driver.rank(run) });
-            self.relocate(&mut race, None, 0)?;
+            // A sample supports fewer components than all rows do, so under variational Bayes some are yet to be found.
+            self.relocate(&mut race, None, self.problem.variational.map_or(0, |_| usize::MAX))?;
             Ranked { run, times, .. } = race.ends.into_iter().next().ok_or(race.failure)?;
             // A level that a small class lacked in the sample has a probability of 0, which EM would keep.
             if let Some(released) = released(driver.problem, &run).filter(|_| !self.interrupted) {
