@@ -1,9 +1,11 @@
 //! The heap that a default fit takes beside the caller's rows, and that scoring one row takes.
 
 use std::hint::black_box;
+use std::time::Instant;
 
 use em_core::{Em, Mixture, Result};
-use em_gaussian::{Covariance, Gaussian, Normal};
+use em_gaussian::{Analyser, Covariance, Factors, Gaussian, Normal};
+use nalgebra::DMatrix;
 use peak_alloc::PeakAlloc;
 
 #[global_allocator]
@@ -33,5 +35,26 @@ fn main() -> Result<()> {
         let [rows, fitting, memberships] = [8 * n * d, fitting, 8 * n * k].map(|bytes| bytes / 1_000_000);
         println!("| {n} | {d} | {k} | {rows} | {fitting} | {memberships} | {} |", peak(score)?.0);
     }
+    factors()
+}
+
+/// The same for factor analysers on wide rows.
+fn factors() -> Result<()> {
+    let (n, d, k, q) = (50_000, 768, 32, 8);
+    let wave = |i: usize| ((i * i) as f64).sin();
+    let analyser = |j: usize| {
+        let (mean, loadings) =
+            ((0..d).map(|i| wave(j * d + i)), (0..d * q).map(|i| wave((k + j) * d * q + i)));
+        Analyser::new(mean.collect(), DMatrix::from_iterator(d, q, loadings), Covariance::Spherical(1.0))
+    };
+    let rows =
+        Mixture::new(vec![1.0 / k as f64; k], (0..k).map(analyser).collect::<Result<_>>()?)?.sample(n, 0)?;
+    let began = Instant::now();
+    let (fitting, _) = peak(|| Em::new(Factors::new(q), k).fit(&rows))?;
+    let [rows, fitting] = [8 * n * d, fitting].map(|bytes| bytes / 1_000_000);
+    println!(
+        "\n{k} components of {q} factors on {n} × {d}: rows {rows} MB, fit {fitting} MB in {:.1?}.",
+        began.elapsed()
+    );
     Ok(())
 }

@@ -10,13 +10,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import tools
+from factors import factors
 from real import REAL, RealData
 from regressions import regressions
 from scalar import more_families
 from sklearn.mixture import BayesianGaussianMixture
 from tables import SHAPE, header, line, ms, run_suites, times
 from threadpoolctl import threadpool_limits
-from timing import SHORT, fastest, ours, output, saved
+from timing import SHORT, fastest, ours, output, product_rate, saved
 from workloads import HEADLINE, OTHER_SHAPES, PEERS, ROOT, Array, Workload
 
 NAMES = {"scikit_learn": "scikit-learn", "armadillo": "Armadillo", "numpy": "NumPy", "stepmix": "StepMix"}
@@ -33,8 +34,7 @@ def dense_floor(load: Workload, rate: float) -> float | None:
 
 
 def against_peers(shapes: Iterable[tuple[str, int, int, int, int]]) -> dict[str, float]:
-    square = np.ones((2000, 2000))
-    rate = 2000**3 / fastest(lambda: square @ square)
+    rate = product_rate()
     print(f"\nMilliseconds an iteration. The floor is at the {2e-9 * rate:.0f} GFLOP/s of a matrix product.")
     header(SHAPE, "em", "Floor", "Fastest peer", "Ratio", "Other peers")
     ratios = {}
@@ -284,6 +284,7 @@ if __name__ == "__main__":
             families,
             more_families,
             regressions,
+            factors,
             scaling,
             gaps,
             vectors,

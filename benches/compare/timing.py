@@ -27,6 +27,12 @@ def fastest(work: Callable[[], object]) -> float:
     return min(times)
 
 
+def product_rate() -> float:
+    """The multiply-adds a second of a large matrix product."""
+    square = np.ones((2000, 2000))
+    return 2000**3 / fastest(lambda: square @ square)
+
+
 def per_step(seconds_for: Callable[[int], float]) -> float:
     """The difference between a long and a short run, which leaves out the set-up."""
     short = seconds_for(SHORT)

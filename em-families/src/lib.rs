@@ -35,6 +35,7 @@ mod any;
 mod coefficients;
 mod column;
 pub mod describe;
+mod factors;
 pub mod files;
 mod given;
 mod levels;

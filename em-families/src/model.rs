@@ -40,6 +40,8 @@ struct File {
     family: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     covariance: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    factors: Option<usize>,
     columns: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     families: Option<Vec<String>>,
@@ -156,14 +158,15 @@ impl Model {
                 return terms.write_line(line);
             }
             let parts = groups.iter().zip(component.parts());
-            let mut parts =
-                parts.map(|((kind, _), part)| (kind.name(), kind.entry().write(part).unwrap_or_default()));
+            let mut parts = parts
+                .map(|((kind, _), part)| (kind.name(), spec.entry(*kind).write(part).unwrap_or_default()));
             if families.is_some() { parts.collect() } else { parts.next().map_or(Value::Null, |part| part.1) }
         };
         serde_json::json!(File {
             format: FORMAT,
             family: spec.name().into(),
             covariance: spec.has_covariance().then(|| spec.structure.to_string()),
+            factors: spec.factors,
             columns: self.columns.clone(),
             families: families.map(|kinds| kinds.iter().map(Kind::to_string).collect()),
             trials: spec.trials.clone(),
@@ -197,6 +200,7 @@ impl Model {
     pub fn from_json_with(text: &str, trials: Option<Trials>) -> Result<Self> {
         let file = File::parse(text)?;
         let spec = file.spec(trials)?;
+        spec.check_factors().map_err(invalid)?;
         let terms = Terms::new(&file.predictors, &file.levels)?;
         let read = |(j, json): (usize, Value)| {
             read_component(json, &spec, &terms).map_err(|error| match error {
@@ -237,6 +241,7 @@ impl Model {
             return Err(invalid("it must give one of \"families\" for each column"));
         }
         self.check_given()?;
+        self.spec.check_factors().map_err(invalid)?;
         let (names, first, d) = (self.row_names(), &self.mixture.components()[0], self.mixture.n_columns());
         if self.columns.is_empty() || names.len() != d {
             return Err(invalid(format!("it names {} columns, and its components have {d}", names.len())));
@@ -261,7 +266,8 @@ impl Model {
         // The family of each cell's part, unless that is of another, and the cell's number of levels.
         let mut counts = Vec::new();
         for ((kind, _), part) in self.spec.groups().into_iter().zip(first.parts()) {
-            let own = (self.spec.given.is_regression() || kind.entry().write(part).is_some()).then_some(kind);
+            let own = (self.spec.given.is_regression() || self.spec.entry(kind).write(part).is_some())
+                .then_some(kind);
             counts.extend((0..part.n_columns()).map(|column| match part {
                 AnyComponent::Categorical(answers) => (own, Some(answers.levels()[column])),
                 _ => (own, (kind.cells() == Cells::TwoValues).then_some(2)),
@@ -334,7 +340,10 @@ impl File {
             Some(names) => Layout::Mixed(names.iter().map(|name| name.parse()).collect::<Result<_>>()?),
             None => return Err(invalid("a mixed model must list the \"families\" of its columns")),
         };
-        let structure = self.covariance.as_deref().unwrap_or("full").parse()?;
+        let structure = self
+            .covariance
+            .as_deref()
+            .map_or(Ok(Spec::usual_structure(self.factors.is_some())), str::parse)?;
         let named = self.predictors.iter().chain(&self.covariates);
         Ok(Spec {
             given: Given {
@@ -347,6 +356,7 @@ impl File {
             },
             layout,
             structure,
+            factors: self.factors,
             trials: match (trials, &self.trials) {
                 (Some(Trials::Column(list)), Some(Trials::Columns(_))) => {
                     Some(Trials::in_columns(list.split(',').map(String::from).collect()))
@@ -372,5 +382,5 @@ fn read_component(mut json: Value, spec: &Spec, terms: &Terms) -> Result<AnyComp
             .map(Value::take)
             .ok_or_else(|| invalid(format!("it has no \"{kind}\" part"))),
     };
-    spec.fold(|kind| kind.entry().read(take(kind)?, spec), |product| AnyComponent::Mixed(product.into()))
+    spec.fold(|kind| spec.entry(kind).read(take(kind)?, spec), |product| AnyComponent::Mixed(product.into()))
 }

@@ -103,7 +103,7 @@ impl Model {
                 let mut parts = component.parts().into_iter().filter(|part| part.n_columns() > 0).rev();
                 let join = |product: Product<_, _>| AnyComponent::Mixed(product.into());
                 spec.fold(
-                    |kind| kind.entry().family(&spec)?.adopt(parts.next().ok_or(Error::NoColumns)?),
+                    |kind| spec.entry(kind).family(&spec)?.adopt(parts.next().ok_or(Error::NoColumns)?),
                     join,
                 )
             };

@@ -57,7 +57,7 @@ pub trait Plugin: Family<Component: Component + Serialize + DeserializeOwned> + 
     }
 }
 
-fn parse<T: DeserializeOwned>(json: Value) -> Result<T> {
+pub(crate) fn parse<T: DeserializeOwned>(json: Value) -> Result<T> {
     serde_json::from_value(json).map_err(|error| Error::parameter("component", error.to_string()))
 }
 

@@ -10,6 +10,7 @@ use crate::text::quoted;
 pub enum Setting {
     K,
     Covariance,
+    Factors,
     Df,
     Ridge,
     Variational,
@@ -81,6 +82,7 @@ impl Setting {
         match self {
             Self::K => "k",
             Self::Covariance => "covariance",
+            Self::Factors => "factors",
             Self::Df => "df",
             Self::Ridge => "ridge",
             Self::Variational => "variational",

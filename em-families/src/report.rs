@@ -113,7 +113,7 @@ impl Choice {
     fn to_json(&self) -> Value {
         let entry = |(candidate, standing): (&Candidate<AnyComponent>, &Standing)| {
             let spec = &self.specs[candidate.family];
-            let name = json!({ "k": candidate.k, "covariance": spec.has_covariance().then(|| spec.structure.code()) });
+            let name = json!({ "k": candidate.k, "covariance": spec.has_covariance().then(|| spec.structure.code()), "factors": spec.factors });
             let figures = candidate.fit.as_ref().map(|fit| score(&fit.report.score));
             joined([name, figures.unwrap_or_default(), json!(standing)])
         };

@@ -19,9 +19,11 @@ use crate::{
 pub struct Settings {
     /// The number of components, or those to choose among. By default, that of the start or the labels.
     pub k: Vec<usize>,
-    /// The covariance structure, or those to choose among. By default, full.
+    /// The covariance structure, or those to choose among. By default, full; with factors, diagonal.
     #[serde(serialize_with = "codes", deserialize_with = "structures")]
     pub covariance: Vec<Structure>,
+    /// The factors of each Gaussian, or the numbers to choose among. By default, none.
+    pub factors: Vec<usize>,
     /// What chooses.
     pub criterion: Criterion,
     /// The trials of binomial columns.
@@ -111,6 +113,9 @@ impl Settings {
     /// Starts from `model`, and takes from it each option that is not set.
     pub fn starting_from(mut self, model: Model) -> Self {
         let spec = &model.spec;
+        if self.factors.is_empty() {
+            self.factors.extend(spec.factors);
+        }
         if self.covariance.is_empty() && spec.has_covariance() {
             self.covariance.push(spec.structure);
         }
@@ -146,10 +151,10 @@ impl Settings {
 
     /// Whether there are several models to choose among.
     pub fn is_choice(&self) -> bool {
-        self.k.len() > 1 || self.covariance.len() > 1
+        self.k.len() > 1 || self.covariance.len() > 1 || self.factors.len() > 1
     }
 
-    /// The family of `schema` with each covariance structure. Refuses options that do not go together,
+    /// The family of `schema` with each covariance structure and number of factors. Refuses options that do not go together,
     /// for which it needs no rows.
     pub fn specs(&self, schema: &Schema) -> Result<Vec<Spec>, Refusal> {
         let events = schema.columns.iter().filter(|column| column.role == Role::Event);
@@ -160,7 +165,8 @@ impl Settings {
         let spec = Spec {
             given,
             layout: schema.layout(),
-            structure: Structure::FULL,
+            structure: Spec::usual_structure(!self.factors.is_empty()),
+            factors: self.factors.first().copied(),
             trials: self.trials.clone(),
             events: events.map(|column| column.name.clone()).collect(),
             df: self.df,
@@ -194,10 +200,15 @@ impl Settings {
         self.check_given(schema)?;
         self.check_weighting()?;
         self.check_start(&spec)?;
-        if self.covariance.is_empty() {
-            return Ok(vec![spec]);
+        let mut specs = Vec::new();
+        for structure in
+            self.covariance.iter().copied().chain(self.covariance.is_empty().then_some(spec.structure))
+        {
+            let counts =
+                self.factors.iter().copied().map(Some).chain(self.factors.is_empty().then_some(None));
+            specs.extend(counts.map(|factors| Spec { structure, factors, ..spec.clone() }));
         }
-        Ok(self.covariance.iter().map(|&structure| Spec { structure, ..spec.clone() }).collect())
+        specs.iter().try_for_each(Spec::check_factors).map(|()| specs)
     }
 
     /// Checks that there is a given column for each that needs one, and that noise can go with them.
@@ -238,8 +249,8 @@ impl Settings {
             ),
             (
                 Setting::Variational,
-                self.variational.is_some() && !self.given.is_empty(),
-                "takes no predictors, covariates or groups; leave them out",
+                self.variational.is_some() && !(self.given.is_empty() && self.factors.is_empty()),
+                "takes no predictors, covariates, groups or factors; leave them out",
             ),
             (
                 Setting::TwoStep,
@@ -280,6 +291,9 @@ impl Settings {
         if self.k.iter().any(|&own| own != k) {
             return Setting::K
                 .refuse(format!("differs from the start, which has {k} components; make them agree"));
+        }
+        if start.spec.factors.is_some() != spec.factors.is_some() {
+            return Setting::Factors.refuse("needs a start that has factors; give one, or no start");
         }
         let has_own_trials = !spec.uses(Kind::Binomial) || start.spec.trials == spec.trials;
         let has_own_events = BTreeSet::from_iter(&self.events) == BTreeSet::from_iter(&start.spec.events);

@@ -1,8 +1,12 @@
 //! A family by name, with its options.
 
+use std::sync::LazyLock;
+
 use em_core::{Em, Error, Product, Result};
+use em_gaussian::Factors;
 use serde::{Deserialize, Serialize};
 
+use crate::registry::Entry;
 use crate::{AnyFamily, Cells, Given, Kind, Role, Structure};
 
 /// A family and its options, as a user gives them.
@@ -12,6 +16,8 @@ pub struct Spec {
     pub layout: Layout,
     /// The covariance structure of Gaussian and Student t columns.
     pub structure: Structure,
+    /// The factors of each Gaussian, if it has any. The structure is then that of its noise.
+    pub factors: Option<usize>,
     /// The trials of binomial columns.
     pub trials: Option<Trials>,
     /// The column of events of each column of times, if those are censored.
@@ -70,6 +76,7 @@ impl Spec {
         Self {
             layout: Layout::Single(kind),
             structure: Structure::FULL,
+            factors: None,
             trials: None,
             events: Vec::new(),
             given: Given::default(),
@@ -151,12 +158,18 @@ impl Spec {
         self.has(Cells::Measurements)
     }
 
+    /// What makes, reads and writes its family of one `kind`.
+    pub(crate) fn entry(&self, kind: Kind) -> &'static dyn Entry {
+        static FACTORS: LazyLock<Factors> = LazyLock::new(|| Factors::new(1));
+        if self.factors.is_some() { &*FACTORS } else { kind.entry() }
+    }
+
     /// The family to fit.
     pub fn family(&self) -> Result<AnyFamily> {
         if self.given.is_regression() {
             return self.regression().map(AnyFamily::new);
         }
-        self.fold(|kind| kind.entry().family(self), |product| AnyFamily::Mixed(product.into()))
+        self.fold(|kind| self.entry(kind).family(self), |product| AnyFamily::Mixed(product.into()))
     }
 
     /// The default fit of `k` components of its family, with any covariates and groups.

@@ -31,7 +31,12 @@ pub struct Bound {
 impl Bound {
     /// The bound under one column of `spread`. On finely rounded data it is raised to what a matrix can resolve.
     pub fn under(&self, spread: &Spread, column: usize) -> f64 {
-        let resolved = if spread.is_square() { self.numerical * spread[(column, column)] } else { 0.0 };
+        self.under_variance(if spread.is_square() { spread[(column, column)] } else { 0.0 }, column)
+    }
+
+    /// The bound under what other columns, or factors, leave of a column's `variance`.
+    pub fn under_variance(&self, variance: f64, column: usize) -> f64 {
+        let resolved = self.numerical * variance;
         if resolved <= self.variances[column] {
             return self.variances[column];
         }

@@ -1,5 +1,7 @@
 //! What the data's columns can support: their rounding, and which of them carry no information.
 
+use std::f64::consts::TAU;
+
 use em_core::{ColumnSummary, Notice, Overview, Summary, simd};
 use nalgebra::DMatrix;
 
@@ -165,6 +167,14 @@ impl Columns {
         constant.into_iter().chain(those(false).map(|columns| Notice::Dependent { columns })).collect()
     }
 
+    /// That of the box which holds the data. A constant column counts as 1 / the density of its value.
+    pub fn volume(&self, columns: &[ColumnSummary]) -> f64 {
+        let width = |(column, least): (&ColumnSummary, &f64)| {
+            if column.is_constant() { (TAU * least).sqrt() } else { column.max - column.min }
+        };
+        columns.iter().zip(&self.least).map(width).product()
+    }
+
     pub fn all_free(&self) -> bool {
         self.apart.is_empty()
     }
@@ -209,7 +219,7 @@ impl Columns {
 }
 
 /// At most `most` of `rows`, evenly spaced.
-fn spread_out(rows: Vec<usize>, most: usize) -> Vec<usize> {
+pub fn spread_out(rows: Vec<usize>, most: usize) -> Vec<usize> {
     let step = rows.len().div_ceil(most).max(1);
     rows.into_iter().step_by(step).collect()
 }

@@ -1,7 +1,6 @@
 //! The Gaussian family: what it refuses, and which components it distrusts.
 
 use std::borrow::Cow;
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use em_core::{
@@ -117,7 +116,7 @@ impl Gaussian {
     /// What standardises each column for a start. But a sphere is round in the columns' own units, so those keep
     /// their proportions. So do columns of which most span one range, such as pixels: there, one that seldom
     /// varies should count for little.
-    fn scales(&self, columns: &[ColumnSummary]) -> Vec<f64> {
+    pub(crate) fn scales(&self, columns: &[ColumnSummary]) -> Vec<f64> {
         let ranges = columns.iter().map(|column| column.max - column.min);
         let longest = ranges.clone().fold(0.0, f64::max);
         let has_one_unit = 2 * ranges.filter(|&range| range == longest).count() > columns.len();
@@ -131,7 +130,7 @@ impl Gaussian {
             let what = format!("{k} covariance matrices of {d} columns are over the limit of 2²⁸ entries");
             return Err(Error::unsupported(
                 what,
-                "use a diagonal covariance, or fewer columns or components",
+                "use a diagonal covariance, a few factors, or fewer columns or components",
             ));
         }
         Ok(())
@@ -156,7 +155,7 @@ impl Gaussian {
         let remedy = if orientation == Part::Identity || d == 1 {
             "use fewer components, a ridge or a prior"
         } else {
-            "use a diagonal covariance, fewer components, a ridge or a prior"
+            "use a diagonal covariance, a few factors, fewer components, a ridge or a prior"
         };
         Err(Error::TooFewRows { rows, columns: d, needed, what, remedy })
     }
@@ -323,11 +322,7 @@ impl Family for Gaussian {
     }
 
     fn volume(&self, columns: &[ColumnSummary]) -> f64 {
-        let least = &self.prepared(columns.len()).columns.least;
-        let width = |(column, least): (&ColumnSummary, &f64)| {
-            if column.is_constant() { (TAU * least).sqrt() } else { column.max - column.min }
-        };
-        columns.iter().zip(least).map(width).product()
+        self.prepared(columns.len()).columns.volume(columns)
     }
 
     fn contains(&self, other: &Self) -> bool {

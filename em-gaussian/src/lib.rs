@@ -1,7 +1,7 @@
 //! Gaussian mixtures in one or many dimensions.
 //!
 //! [`Gaussian`] is the family: a covariance [`Structure`] and an optional prior. [`Normal`] is a
-//! fitted component. NaN cells get the exact conditional E-step.
+//! fitted component. For wide rows, [`Factors`] is the family and [`Analyser`] its component. NaN cells get the exact conditional E-step.
 //!
 //! ```
 //! use em_core::Em;
@@ -22,6 +22,7 @@ mod columns;
 mod covariance;
 mod estimate;
 mod factor;
+mod factors;
 mod family;
 mod kernels;
 mod marginal;
@@ -35,6 +36,7 @@ mod sums;
 mod variational;
 
 pub use covariance::Covariance;
+pub use factors::{Analyser, Factors};
 pub use family::Gaussian;
 pub use normal::Normal;
 pub use structure::Structure;

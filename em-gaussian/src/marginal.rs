@@ -21,6 +21,11 @@ impl Normal {
     }
 }
 
+/// The cdf of one column of a `gaussian`.
+pub(crate) fn cdf(gaussian: &impl Distribution, column: usize, x: f64) -> f64 {
+    0.5 * libm::erfc((gaussian.mean_of(column) - x) / (2.0 * gaussian.variance_of(column)).sqrt())
+}
+
 impl Marginal for Normal {
     fn marginal(&self, columns: &[usize]) -> Result<Self> {
         Self::new(columns.iter().map(|&column| self.mean[column]).collect(), self.covariance.select(columns))
@@ -58,7 +63,7 @@ impl Distribution for Normal {
     }
 
     fn cdf_of(&self, column: usize, x: f64) -> f64 {
-        0.5 * libm::erfc((self.mean[column] - x) / (2.0 * self.variance_of(column)).sqrt())
+        cdf(self, column, x)
     }
 
     fn covariance_of(&self, first: usize, second: usize) -> f64 {

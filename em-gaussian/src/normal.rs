@@ -215,7 +215,7 @@ impl Normal {
 }
 
 /// ln Π values, with a logarithm only when the product nears the limits of `f64`. NaN unless all are above 0.
-fn log_product(values: impl Iterator<Item = f64>) -> f64 {
+pub(crate) fn log_product(values: impl Iterator<Item = f64>) -> f64 {
     let (mut logarithm, mut product) = (0.0, 1.0);
     for value in values {
         if (1e-100..1e100).contains(&(product * value)) {

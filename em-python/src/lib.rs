@@ -23,6 +23,7 @@ fn refused(own: Refusal) -> PyErr {
     let name = |setting| match setting {
         Setting::K => "n_components",
         Setting::Covariance => "a covariance type",
+        Setting::Factors => "n_factors",
         Setting::Ridge => "reg_covar",
         Setting::Start => "a start",
         _ => setting.name(),

@@ -150,6 +150,15 @@ impl Model {
         Ok(self.ask(py, || self.model.mixture.expected(rows, 0))?.into_pyarray(py))
     }
 
+    /// The expected factors of each row in one `component`, or else in its likeliest.
+    fn factor_scores<'py>(&self, py: Python<'py>, rows: Arrays, component: Option<usize>) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let scores = with_rows!(rows.rows()?, |rows| self.ask(py, || {
+            let likeliest = self.model.mixture.predict(rows)?.into_iter();
+            Ok(self.model.factor_scores(rows, &Vec::from_iter(likeliest.map(|own| component.unwrap_or(own)))))
+        }))?;
+        Ok(matrix(py, scores, self.model.spec.factors.unwrap_or(1), false))
+    }
+
     /// The mean and the variance of each cell of a row.
     fn moments(&self) -> (Vec<f64>, Vec<f64>) {
         (self.model.mixture.mean(), self.model.mixture.variance())

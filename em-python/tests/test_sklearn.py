@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from em_mixtures import (
     BayesianGaussianMixture,
     FitNotice,
+    FactorMixture,
     GaussianMixture,
     MixedMixture,
     MixtureSelector,
@@ -46,6 +47,7 @@ def expected_failures(estimator: Any) -> dict[str, str]:
         MixedMixture(),
         RegressionMixture(),
         BayesianGaussianMixture(),
+        FactorMixture(),
         MixtureSelector(n_components=(1, 2)),
     ],
     expected_failed_checks=expected_failures,

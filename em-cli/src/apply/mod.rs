@@ -48,6 +48,8 @@ pub fn predict(args: &args::Predict) -> Result<()> {
     let mut header: Vec<String> = kept.iter().map(|&column| first.columns()[column].name.clone()).collect();
     header.extend(["component".into()].into_iter().chain(terms.map(|term| format!("p_{term}"))));
     header.extend((!is_unanswered).then(|| "log_density".into()));
+    let n_factors = model.spec.factors.unwrap_or(0);
+    header.extend((1..=n_factors).map(|factor| format!("factor_{factor}")));
     header.extend(
         is_regression
             .then(|| "expected".into())
@@ -71,6 +73,7 @@ pub fn predict(args: &args::Predict) -> Result<()> {
                 let found = stretch.placed(model.mixture.predict_all(rows), &named, first)?;
                 let expected = is_regression.then(|| model.mixture.expected(rows, 0)).transpose();
                 let expected = stretch.placed(expected, &named, first)?;
+                let scores = model.factor_scores(rows, &found.components);
                 header.take().map(|header| writer.header(header)).transpose()?;
                 Ok(writer.rows(rows.n_rows(), |i, row| {
                     (0..kept.len()).for_each(|column| row.text(stretch.text(first + i, column)));
@@ -80,6 +83,7 @@ pub fn predict(args: &args::Predict) -> Result<()> {
                     if !is_unanswered {
                         row.float(found.log_densities[i]);
                     }
+                    scores[i * n_factors..][..n_factors].iter().for_each(|&score| row.float(score));
                     expected.iter().for_each(|expected| row.float(expected[i]));
                     if let Some(labels) = &model.labels {
                         row.text(labels.get(component).map_or("", String::as_str));

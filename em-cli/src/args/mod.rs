@@ -107,6 +107,9 @@ pub struct Fit {
     /// full, diagonal, spherical, tied or a code from EII to VVV; a list, or all, to choose from [default: full]
     #[arg(long, value_name = "C", value_parser = values::structures, help_heading = "Model")]
     pub covariance: Option<Structures>,
+    /// Make each covariance so many factors plus diagonal or spherical noise; a range to choose from
+    #[arg(long, value_name = "Q", value_parser = values::range, help_heading = "Model")]
+    pub factors: Option<RangeInclusive<usize>>,
     /// Degrees of freedom of student-t [default: estimated]
     #[arg(long, value_name = "NU", help_heading = "Model")]
     pub df: Option<f64>,
@@ -275,6 +278,7 @@ pub fn refused(refusal: &Refusal, place: impl FnOnce(usize) -> String) -> Error 
         Setting::K => "-k",
         Setting::Covariance => "--covariance",
         Setting::Df => "--df",
+        Setting::Factors => "--factors",
         Setting::Ridge => "--ridge",
         Setting::Variational => "--variational",
         Setting::Trials => "--trials",

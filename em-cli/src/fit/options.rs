@@ -37,6 +37,7 @@ pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
     let settings = Settings {
         k: args.k.clone().map(Vec::from_iter).unwrap_or_default(),
         covariance: args.covariance.clone().map(|given| given.0).unwrap_or_default(),
+        factors: args.factors.clone().map(Vec::from_iter).unwrap_or_default(),
         criterion: args.criterion,
         trials,
         events: named(&args.event)?,

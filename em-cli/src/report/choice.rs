@@ -24,7 +24,11 @@ const MARKS: [Mark; 6] = [
 
 /// What tells a spec apart from the others of a choice.
 pub fn candidate_name(spec: &Spec) -> String {
-    if spec.has_covariance() { spec.structure.code() } else { spec.name().into() }
+    match spec.factors {
+        Some(factors) => format!("{}{GLUE}Q={factors}", spec.structure),
+        None if spec.has_covariance() => spec.structure.code(),
+        None => spec.name().into(),
+    }
 }
 
 pub fn candidates(page: &mut Page, choice @ Choice { selection, specs, standings }: &Choice) {

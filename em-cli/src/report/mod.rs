@@ -147,6 +147,9 @@ fn family(spec: &Spec) -> String {
         _ if spec.given.is_regression() => {
             if spec.has_tied_variance() { "one variance" } else { "a variance each" }.into()
         }
+        (name, _) if let Some(factors) = spec.factors => {
+            format!("{} and {name} noise", count(factors, "factor"))
+        }
         (name, code) if name == code => format!("{code} covariance"),
         (name, code) => format!("{name} covariance ({code})"),
     }));

@@ -207,3 +207,18 @@ fn a_ridge_is_added_and_saved_and_variational_bayes_reports_its_bound() {
     desk.refuses("fit faithful.csv -k 1..3 --variational", "--variational finds k itself");
     desk.refuses("fit faithful.csv -k 3 --variational --covariance VEV", "no VEV covariance");
 }
+
+#[test]
+fn factors_are_chosen_saved_and_scored() {
+    let desk = Desk::new();
+    let fit = desk.json("fit iris.csv -k 2..3 --factors 1..2 --covariance spherical -o model.json");
+    assert_eq!(fit["candidates"].as_array().unwrap().len(), 4);
+    let (model, q) = (&fit["model"], fit["model"]["factors"].as_u64().unwrap() as usize);
+    assert_eq!(model["components"][0]["loadings"][3].as_array().unwrap().len(), q);
+    let again = desk.json("score model.json iris.csv");
+    assert_near(&again["log_likelihood"], fit["log_likelihood"].as_f64().unwrap(), 1e-9);
+    assert_eq!(cells(&desk.run("predict model.json iris.csv"))[0].last().unwrap(), &format!("factor_{q}"));
+    desk.refuses("fit iris.csv -k 2 --factors 4", "fewer than the columns");
+    desk.refuses("fit iris.csv -k 2 --factors 1 --covariance full", "diagonal or spherical");
+    desk.refuses("fit iris.csv -k 2 --factors 1 --family student-t", "only to Gaussian");
+}

@@ -35,6 +35,15 @@ impl Parameter {
         Self { name, place: Place::Whole, value }
     }
 
+    /// A name that is made at run time. Each distinct one is kept for good.
+    pub fn name(text: String) -> &'static str {
+        static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+        let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+        let name = names.get(text.as_str()).copied().unwrap_or_else(|| text.leak());
+        names.insert(name);
+        name
+    }
+
     /// One parameter for each column.
     pub fn per_column(name: &'static str, values: &[f64]) -> Vec<Self> {
         values
@@ -55,7 +64,6 @@ impl Place {
     }
 }
 
-/// Each distinct name is allocated once, and kept for good.
 impl<'de> Deserialize<'de> for Parameter {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
@@ -64,13 +72,9 @@ impl<'de> Deserialize<'de> for Parameter {
             place: Place,
             value: f64,
         }
-        static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 
         let Written { name, place, value } = Written::deserialize(from)?;
-        let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
-        let name = names.get(name.as_str()).copied().unwrap_or_else(|| name.leak());
-        names.insert(name);
-        Ok(Self { name, place, value })
+        Ok(Self { name: Self::name(name), place, value })
     }
 }
 

@@ -92,6 +92,11 @@ impl<'a, F: Real> Rows<'a, F> {
         self.n_columns
     }
 
+    /// The cells of one row. It panics if there is no such row.
+    pub fn row(&self, row: usize) -> impl Iterator<Item = F> {
+        (0..self.n_columns).map(move |column| self.cell(row, column))
+    }
+
     /// Checks everything but the cells' values.
     pub(crate) fn check_shape(&self) -> Result<()> {
         let row = self.n_rows;

@@ -13,8 +13,11 @@ use crate::linear::Curvature;
 use crate::simd::{dot, map};
 use crate::{Logit, Mixture, MixtureComponent, Statistics};
 
-/// The pairs of steps and changes in the gradient that are remembered.
+/// The pairs of steps and changes in the gradient that are remembered: fewer, down to the least, where their
+/// statistics would pass so many sums.
 const MEMORY: usize = 12;
+const LEAST_MEMORY: usize = 3;
+const REMEMBERED_SUMS: usize = 1 << 20;
 
 /// Iterations after which the ruler is taken again from the current mixture.
 const RULER_LIFE: usize = 12;
@@ -210,7 +213,8 @@ impl<C: MixtureComponent> Accelerator<C> {
         let curvature = step.dot(&fall);
         if curvature > 0.0 {
             self.history.push_front((step, fall, curvature));
-            self.history.truncate(MEMORY);
+            self.history
+                .truncate((REMEMBERED_SUMS / self.position.sums.len().max(1)).clamp(LEAST_MEMORY, MEMORY));
         }
     }
 

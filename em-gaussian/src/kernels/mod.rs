@@ -10,6 +10,7 @@ mod features;
 mod gaps;
 mod moments;
 mod pairs;
+mod projections;
 mod quadratics;
 mod screen;
 mod tied;
@@ -18,25 +19,35 @@ mod wide;
 
 pub use distances::pack_whitening;
 use em_core::kernel::{Kernel, Separate};
+use em_core::simd::Scratch;
 use em_core::{Block, Real};
+pub use projections::pack_panels;
 
 use crate::Normal;
 use crate::missing::Correction;
 
 /// The ways into the kernels, in one precision.
-pub struct Routines<F> {
+pub struct Routines<F: Real> {
     /// Writes offset + factor × each row's squared Mahalanobis distance.
     pub distances: fn(&Normal, &Block<F>, [f64; 2], &mut [F]),
     /// Adds the weighted moments about the mean.
     pub moments: fn(&Normal, &Block<F>, &[F], &mut [f64]),
     /// Moves missing cells from their means to their conditional means.
     pub regress: fn(&Normal, &Block<F>, &mut [F], Correction<F>),
+    pub project: fn(&Normal, &[F], &Block<F>) -> Scratch<F>,
+    pub cross: fn(&[F], &Block<F>, &[F], &mut [f64]),
     pub choose: for<'a> fn(&[&'a Normal]) -> Box<dyn Kernel<F> + 'a>,
 }
 
 impl<F: Real> Routines<F> {
-    const ALL: Self =
-        Self { distances: distances::distances, moments: moments::moments, regress: gaps::regress, choose };
+    const ALL: Self = Self {
+        distances: distances::distances,
+        moments: moments::moments,
+        regress: gaps::regress,
+        project: projections::project,
+        cross: projections::cross,
+        choose,
+    };
 
     #[inline]
     pub fn get() -> &'static Self {

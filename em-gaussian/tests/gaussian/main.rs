@@ -2,6 +2,7 @@
 
 mod bound;
 mod density;
+mod factors;
 mod hard;
 mod kernels;
 mod missing;

@@ -24,6 +24,7 @@ from ._discrete import (
 )
 from ._elliptical import GaussianMixture, StudentTMixture
 from ._estimator import Estimator
+from ._factors import FactorMixture
 from ._fitted import FitNotice
 from ._load import load
 from ._mixed import MixedMixture
@@ -40,6 +41,7 @@ __all__ = [
     "CategoricalMixture",
     "Estimator",
     "ExponentialMixture",
+    "FactorMixture",
     "FitNotice",
     "GammaMixture",
     "GaussianMixture",

@@ -40,7 +40,9 @@ def _form(structure: str) -> str:
     return "tied" if structure == "EEE" else "full"
 
 
-class _Elliptical(Structured):
+class Elliptical(Mixture):
+    covariance_type: str
+
     means_ = parameter("mean", "The mean of each component")
 
     def _form(self) -> str:
@@ -72,7 +74,7 @@ class _Elliptical(Structured):
         return written
 
 
-class Normal(_Elliptical):
+class Normal(Structured, Elliptical):
     """The attributes that both of scikit-learn's mixtures have."""
 
     covariances_: Any = Editable(
@@ -198,7 +200,7 @@ class GaussianMixture(Normal):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class StudentTMixture(WithDf, _Elliptical):
+class StudentTMixture(WithDf, Structured, Elliptical):
     """A mixture of Student t distributions, which resists outliers. It has the parameters of `Estimator`.
 
     Parameters

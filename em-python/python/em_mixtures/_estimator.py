@@ -289,6 +289,7 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
             "noise": file.get("noise", {"volume": False})["volume"],
             "zero_inflated": "zero_weight" in file,
             "reg_covar": file.get("ridge", 0.0),
+            "n_factors": file.get("factors"),
             "prior": file.get("prior", False),
             "trials": file.get("trials"),
             "event": file.get("events"),

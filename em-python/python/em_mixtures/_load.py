@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _core
 from ._columns import Columns
+from ._factors import FactorMixture
 from ._fitted import Fitted
 from ._mixture import Mixture
 from ._regression import RegressionMixture
@@ -22,4 +23,5 @@ def load(path: str | os.PathLike[str]) -> Any:
         return RegressionMixture._of(
             Fitted(model, Columns.of_model(model, *file["columns"]), file.get("labels"))
         )
-    return Mixture._by_family[file["family"]]._of(Fitted(model, Columns.of_model(model), file.get("labels")))
+    kind = FactorMixture if "factors" in file else Mixture._by_family[file["family"]]
+    return kind._of(Fitted(model, Columns.of_model(model), file.get("labels")))

@@ -22,6 +22,11 @@ from ._fitted import Fitted
 _TOO_MANY = 10_001
 
 
+def _counts(name: str, values: Any) -> list[int]:
+    each = islice(values if np.iterable(values) else [values], _TOO_MANY)
+    return [_checks.whole(f"each of {name}", value, 1) for value in each]
+
+
 @dataclass(eq=False, repr=False)
 class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
     """Chooses the number of components and the covariance structure by an information criterion.
@@ -36,6 +41,8 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
         The numbers to choose among.
     covariance_types
         The structures to choose among, or "all" for the 14. None keeps the estimator's.
+    n_factors
+        The numbers of factors of a `FactorMixture` to choose among. None keeps the estimator's.
     criterion
         "bic", "aic" or "icl".
 
@@ -56,6 +63,7 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
     _: KW_ONLY
     n_components: Sequence[int] = tuple(range(1, 10))
     covariance_types: Sequence[str] | None = None
+    n_factors: Sequence[int] | None = None
     criterion: str = "bic"
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None) -> Self:
@@ -112,11 +120,14 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
         settings = best._settings(data.columns)
         if best.warm_start or best._given_start(data, settings) is not None:
             raise ValueError("a choice of model makes its own starts; give the estimator none")
-        ks = self.n_components if np.iterable(self.n_components) else [self.n_components]
         choices: dict[str, Any] = {
-            "k": [_checks.whole("each of n_components", k, 1) for k in islice(ks, _TOO_MANY)],
+            "k": _counts("n_components", self.n_components),
             "criterion": _checks.choice("criterion", self.criterion, ("bic", "aic", "icl")),
         }
+        if self.n_factors is not None:
+            if "factors" not in settings:
+                raise ValueError("n_factors needs a FactorMixture as the estimator; give one, or leave it out")
+            choices["factors"] = _counts("n_factors", self.n_factors)
         # The user's name for each structure's code.
         names = {_core.structure(name): name for name in reversed(self._structures())}
         if names:
@@ -129,10 +140,12 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
         for candidate in report.pop("candidates"):
             k, code = candidate.pop("k"), candidate.pop("covariance", None)
             params = {"n_components": k} | ({"covariance_type": names[code]} if names else {})
+            factors = candidate.pop("factors", None)
+            params |= {"n_factors": factors} if "factors" in choices else {}
             self.candidates_.append(params | candidate | {"error": candidate.get("error")})
             if candidate["chosen"]:
                 self.best_params_ = params
-                settings |= {"k": [k], "covariance": [code] if code else []}
+                settings |= {"k": [k], "covariance": [code] if code else [], "factors": [factors] if factors else []}
         fitted = Fitted(model, data.columns, data.classes, settings, report, running)
         self.best_estimator_: Any = best.set_params(**self.best_params_)._keep(fitted)
         return self

@@ -1,0 +1,10 @@
+//! Mixtures of factor analysers, for wide rows. Time and memory grow with d × Q.
+
+mod component;
+mod distribution;
+mod family;
+mod gaps;
+mod sums;
+
+pub use component::Analyser;
+pub use family::Factors;
