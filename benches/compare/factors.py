@@ -1,6 +1,7 @@
 """Factor analysers beside an EM in NumPy's matrix products, and beside diagonal components on digits."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,9 @@ from scipy.special import logsumexp
 from tables import header, line, ms, times
 from timing import SHORT, fastest, ours, per_step, product_rate, saved
 from workloads import Array
+
+# The means, the loadings and the noise of all components.
+Parameters = tuple[Array, Array, Array]
 
 
 def model_file(means: Array, loadings: Array, noise: Array) -> dict[str, Any]:
@@ -25,20 +29,17 @@ def model_file(means: Array, loadings: Array, noise: Array) -> dict[str, Any]:
     }
 
 
-def numpy_em(rows: Array, squares: Array, start: tuple[Array, Array, Array], steps: int) -> float:
-    """The log-likelihood after some steps of the same expanded EM, each in four large products."""
-    means, loadings, noise = start
-    (n, d), (k, _, q) = rows.shape, loadings.shape
+def numpy_em(products: Callable[..., Any], rows: Array, start: Parameters, steps: int) -> float:
+    """The log-likelihood after some steps of the same parameter-expanded EM."""
+    (means, loadings, noise), (k, _, q) = start, start[1].shape
     weights = np.full(k, 1 / k)
     for step in range(steps + 1):
         weighted = loadings / noise[:, :, None]
         doubts = np.linalg.inv(np.eye(q) + loadings.mT @ weighted)
-        maps = np.concatenate([weighted, (means / noise)[:, :, None]], axis=2)
-        products = (maps.mT.reshape(-1, d) @ rows.T).reshape(k, q + 1, n)
-        evidence = products[:, :q] - weighted.mT @ means[:, :, None]
+        evidence, squares, moments = products(rows, means, weighted, noise)
         scores = doubts @ evidence
-        distances = 1 / noise @ squares.T - 2 * products[:, q] - np.einsum("kqn,kqn->kn", evidence, scores)
-        constants = (np.log(2 * np.pi * noise) + means**2 / noise).sum(1) - np.linalg.slogdet(doubts)[1]
+        constants = np.log(2 * np.pi * noise).sum(1) - np.linalg.slogdet(doubts)[1]
+        distances = squares - np.einsum("kqn,kqn->kn", evidence, scores)
         terms = (np.log(weights) - constants / 2)[:, None] - distances / 2
         densities = logsumexp(terms, axis=0)
         if step == steps:
@@ -46,14 +47,46 @@ def numpy_em(rows: Array, squares: Array, start: tuple[Array, Array, Array], ste
         shares = np.exp(terms - densities)
         shares[shares < 1e-100] = 0  # Subnormal numbers are slow.
         weights = shares.mean(1)
-        shares /= n * weights[:, None]
+        shares /= shares.sum(1, keepdims=True)
         both = np.concatenate([scores * shares[:, None], shares[:, None]], axis=1)
-        sums = (both.reshape(-1, n) @ rows).reshape(k, q + 1, d)
-        means, centres = sums[:, q], both[:, :q].sum(2, keepdims=True)
+        origins, sums, seconds = moments(both)
+        shifts, centres = sums[:, q], both[:, :q].sum(2, keepdims=True)
         spreads = both[:, :q] @ scores.mT + doubts - centres @ centres.mT
-        loadings = np.linalg.solve(np.linalg.cholesky(spreads), sums[:, :q] - centres * means[:, None]).mT
-        noise = shares @ squares - means**2 - (loadings**2).sum(2)
+        loadings = np.linalg.solve(np.linalg.cholesky(spreads), sums[:, :q] - centres * shifts[:, None]).mT
+        means, noise = origins + shifts, seconds - shifts**2 - (loadings**2).sum(2)
     return float(densities.sum())
+
+
+def centred(rows: Array, means: Array, weighted: Array, noise: Array) -> Any:
+    """Products for one component after another, about its own mean. They are as accurate as ours."""
+    offsets = np.empty_like(rows)
+
+    def each(linear: Callable[[int], Array], quadratic: Callable[[int], Array]) -> tuple[Array, Array]:
+        firsts, seconds = [], []
+        for j, mean in enumerate(means):
+            np.subtract(rows, mean, out=offsets)
+            firsts.append(linear(j))
+            np.square(offsets, out=offsets)
+            seconds.append(quadratic(j))
+        return np.array(firsts), np.array(seconds)
+
+    def moments(both: Array) -> Any:
+        return means, *each(lambda j: both[j] @ offsets, lambda j: both[j, -1] @ offsets)
+
+    return *each(lambda j: (offsets @ weighted[j]).T, lambda j: offsets @ (1 / noise[j])), moments
+
+
+def stacked(squared: Array, rows: Array, means: Array, weighted: Array, noise: Array) -> Any:
+    """Four products for all components, about 0. They need the `squared` rows too, and cancel far from 0."""
+    (n, d), k = rows.shape, len(means)
+    maps = np.concatenate([weighted, (means / noise)[:, :, None]], axis=2)
+    products = (maps.mT.reshape(-1, d) @ rows.T).reshape(k, -1, n)
+    squares = 1 / noise @ squared.T - 2 * products[:, -1] + (means**2 / noise).sum(1, keepdims=True)
+
+    def moments(both: Array) -> Any:
+        return 0, (both.reshape(-1, n) @ rows).reshape(k, -1, d), both[:, -1] @ squared
+
+    return products[:, :-1] - weighted.mT @ means[:, :, None], squares, moments
 
 
 def iteration(n: int, d: int, k: int, q: int, rate: float) -> None:
@@ -64,13 +97,15 @@ def iteration(n: int, d: int, k: int, q: int, rate: float) -> None:
     for j, (mean, loadings, noise) in enumerate(zip(*start, strict=True)):
         own = rows[groups == j]
         rows[groups == j] = mean + random.normal(size=(len(own), q)) @ loadings.T + own * np.sqrt(noise)
-    peer = partial(numpy_em, rows, rows**2, start)
-    theirs = per_step(lambda steps: fastest(partial(peer, steps)))
     found = ours("iteration", rows, model_file(*start), count=SHORT)
-    if not math.isclose(peer(SHORT), found["log_likelihood"], rel_tol=1e-8):
-        raise SystemExit(f"NumPy reaches {peer(SHORT)} and em {found['log_likelihood']}")
-    floor, seconds = n * k * d * (2 * q + 4) / rate, found["seconds"]
-    line(f"{n:,}", d, k, q, ms(seconds), ms(floor), ms(theirs), times(theirs / seconds))
+    cells = [ms(found["seconds"]), ms(n * k * d * (2 * q + 4) / rate)]
+    for products in centred, partial(stacked, rows**2):
+        peer = partial(numpy_em, products, rows, start)
+        if not math.isclose(reached := peer(SHORT), found["log_likelihood"], rel_tol=1e-8):
+            raise SystemExit(f"NumPy reaches {reached} and em {found['log_likelihood']}")
+        seconds = per_step(lambda steps, peer=peer: fastest(partial(peer, steps)))
+        cells += [ms(seconds), times(seconds / found["seconds"])]
+    line(f"{n:,}", d, k, q, *cells)
 
 
 def digits() -> None:
@@ -88,7 +123,7 @@ def digits() -> None:
 def factors() -> None:
     """Milliseconds an iteration of factor analysers, and a fit of digits."""
     rate = product_rate()
-    header("n", "d", "k", "Q", "em", "Floor", "NumPy", "Ratio")
+    header("n", "d", "k", "Q", "em", "Floor", "NumPy, centred", "Ratio", "NumPy, stacked", "Ratio")
     for shape in (50_000, 768, 32, 8), (2000, 768, 8, 8), (2000, 7680, 8, 8):
         iteration(*shape, rate)
     digits()

@@ -1,13 +1,15 @@
-//! One factor analyser, and its E-step.
+//! One factor analyser.
 
+use em_core::kernel::Kernel;
 use em_core::simd::{self, Coefficients, Scratch};
 use em_core::{Block, Degenerate, Error, MixtureComponent, Parameter, Real, Result};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
+use super::kernel::{Projected, Together};
 use super::sums::{self, Estimate, Sums};
 use crate::factor::{cholesky, invert_lower};
-use crate::kernels::{Routines, pack_panels};
+use crate::kernels::pack_panels;
 use crate::normal::SINGULAR;
 use crate::{Covariance, Normal};
 
@@ -35,7 +37,11 @@ pub struct Analyser {
     /// L⁻¹.
     pub(super) whitening: DMatrix<f64>,
     /// P = Ψ⁻¹ Λ L⁻ᵀ, in the kernel's order. By Woodbury's identity, Σ⁻¹ = Ψ⁻¹ − P Pᵀ.
-    panels: Coefficients,
+    pub(super) panels: Coefficients,
+    /// The covariance of z given a whole row: M⁻¹.
+    pub(super) doubt: DMatrix<f64>,
+    /// ln of the density at the mean.
+    pub(super) log_peak: f64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -90,11 +96,13 @@ impl Analyser {
         let weighted = scale_rows(&loadings, |j| residual.precision[j]);
         let information = loadings.tr_mul(&weighted) + DMatrix::identity(loadings.ncols(), loadings.ncols());
         let whitening = invert_lower(&cholesky(information.clone()).ok_or(SINGULAR)?);
-        let panels = pack_panels(&(weighted * whitening.transpose()));
+        let panels = pack_panels((weighted * whitening.transpose()).as_slice(), loadings.nrows());
         if !panels.iter().chain(&information).all(|entry| entry.is_finite()) {
             return Err(SINGULAR);
         }
-        Ok(Self { residual, loadings, information, whitening, panels: panels.into() })
+        let (doubt, log_peak) =
+            (whitening.tr_mul(&whitening), residual.log_peak + whitening.map_diagonal(f64::ln).sum());
+        Ok(Self { residual, loadings, information, whitening, panels: panels.into(), doubt, log_peak })
     }
 
     /// μ.
@@ -115,54 +123,6 @@ impl Analyser {
     /// Q.
     pub fn n_factors(&self) -> usize {
         self.loadings.ncols()
-    }
-
-    /// The covariance of z given a whole row: M⁻¹.
-    pub(super) fn doubt(&self) -> DMatrix<f64> {
-        self.whitening.tr_mul(&self.whitening)
-    }
-
-    /// A column of tᵀ Ψ⁻¹ t, and then those of u = Pᵀ t, where t = x − μ. The expected z is L⁻ᵀ u.
-    pub(super) fn project<F: Real>(&self, rows: &Block<F>) -> Scratch<F> {
-        (Routines::get().project)(&self.residual, self.panels.get(), rows)
-    }
-
-    fn whole_densities<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
-        let mut projected = self.project(rows);
-        let (distances, parts) = projected.split_at_mut(rows.n_rows());
-        for u in parts.chunks_exact(rows.n_rows()).take(self.n_factors()) {
-            simd::map(distances, u, |distance, u| distance - u * u);
-        }
-        let log_peak = F::of(self.residual.log_peak + self.whitening.map_diagonal(f64::ln).sum());
-        // Both terms overflow on a row that is far enough.
-        let density = |distance: F| log_peak - F::of(0.5) * distance.abs();
-        simd::map(
-            out,
-            distances,
-            |_, distance| if distance.is_nan() { F::neg_infinity() } else { density(distance) },
-        );
-    }
-
-    fn accumulate_whole<F: Real>(&self, rows: &Block<F>, weights: &[F], sums: &mut [f64]) {
-        let (n, q, projected) = (rows.n_rows(), self.n_factors(), self.project(rows));
-        let (mut factors, mut weighted) = (Scratch::zeros(q * n), Scratch::new((q + 1) * n));
-        weighted.chunks_exact_mut(n).for_each(|column| column.copy_from_slice(weights));
-        for (a, z) in factors.chunks_exact_mut(n).enumerate() {
-            for b in a..q {
-                let slope = F::of(self.whitening[(b, a)]);
-                simd::map(z, &projected[(b + 1) * n..], |z, u| z + slope * u);
-            }
-            simd::map(&mut weighted[(a + 1) * n..], z, |weight, z| weight * z);
-        }
-        (Routines::get().cross)(self.residual.mean.get(), rows, &weighted, sums);
-        let (mut sums, count, doubt) = (Sums::of(self, sums), simd::sum(weights), self.doubt());
-        for (a, weighted) in weighted.chunks_exact(n).skip(1).enumerate() {
-            sums.z[a] += simd::sum(weighted);
-            for (b, z) in factors.chunks_exact(n).enumerate().take(a + 1) {
-                sums.zz[(a, b)] += simd::dot(weighted, z) + count * doubt[(a, b)];
-                sums.zz[(b, a)] = sums.zz[(a, b)];
-            }
-        }
     }
 }
 
@@ -215,22 +175,17 @@ impl MixtureComponent for Analyser {
     }
 
     fn log_density<F: Real>(&self, rows: &Block<F>, out: &mut [F]) {
-        if !rows.has_missing() {
-            return self.whole_densities(rows, out);
-        }
         let mut widths = Scratch::zeros(rows.n_rows());
         let filled = self.fill(rows, |row, gap| widths[row] = F::of(gap.log_width()));
-        self.whole_densities(&rows.with_cells(&filled), out);
+        Projected::new(&[self], &rows.with_cells(&filled)).log_densities(&[self], out);
         simd::map(out, &widths, |density, width| density + width);
     }
 
     fn accumulate<F: Real>(&self, rows: &Block<F>, weights: &[F], sums: &mut [f64]) {
-        if !rows.has_missing() {
-            return self.accumulate_whole(rows, weights, sums);
-        }
-        let (mut own, doubt) = (Sums::of(self, sums), self.doubt());
-        let filled = self.fill(rows, |row, gap| gap.add_covariances(weights[row].wide(), &doubt, &mut own));
-        self.accumulate_whole(&rows.with_cells(&filled), weights, sums);
+        let mut own = Sums::of(self, sums);
+        let filled = self.fill(rows, |row, gap| gap.add_covariances(weights[row].wide(), &mut own));
+        let rows = rows.with_cells(&filled);
+        Projected::new(&[self], &rows).accumulate(&[self], &rows, weights, sums);
     }
 
     /// A step towards the estimate, with noise in this component's own form and no bound.
@@ -253,5 +208,9 @@ impl MixtureComponent for Analyser {
 
     fn held_columns(&self) -> Vec<usize> {
         self.residual.held_columns()
+    }
+
+    fn kernel<'a, F: Real>(components: &[&'a Self]) -> Box<dyn Kernel<F> + 'a> {
+        Box::new(Together::new(components))
     }
 }

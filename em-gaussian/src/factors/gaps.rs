@@ -8,6 +8,7 @@ use em_core::{Block, MixtureComponent, Real};
 use nalgebra::{Cholesky, DMatrix, DVector, Dyn};
 
 use super::Analyser;
+use super::kernel::Projected;
 use super::sums::Sums;
 use crate::normal::log_product;
 
@@ -60,8 +61,8 @@ impl<'a> Gap<'a> {
         0.5 * log_product(variances.chain(ratios))
     }
 
-    /// Adds what the filled row lacks of the expected products. It has the `doubt` of a whole one.
-    pub fn add_covariances(&self, weight: f64, doubt: &DMatrix<f64>, sums: &mut Sums) {
+    /// Adds what the filled row lacks of the expected products. It has the doubt of a whole one.
+    pub fn add_covariances(&self, weight: f64, sums: &mut Sums) {
         let covariance = self.root.inverse();
         let with_factors = &covariance * &self.loadings;
         for (at, &column) in self.columns.iter().enumerate() {
@@ -70,7 +71,7 @@ impl<'a> Gap<'a> {
             sums.tt[column] +=
                 weight * (own.dot(&self.loadings.column(at)) + self.analyser.noise().get(column, column));
         }
-        sums.zz += (covariance - doubt) * weight;
+        sums.zz += (covariance - &self.analyser.doubt) * weight;
     }
 }
 
@@ -84,10 +85,10 @@ impl Analyser {
             simd::map(out, cells, |_, x| if x.is_nan() { mean } else { x });
             missing.iter_mut().zip(cells).filter(|(_, x)| x.is_nan()).for_each(|(own, _)| own.push(column));
         }
-        let projected = self.project(&rows.with_cells(&filled));
+        let projected = Projected::new(&[self], &rows.with_cells(&filled));
         for (row, columns) in missing.iter().enumerate().filter(|(_, columns)| !columns.is_empty()) {
             // The evidence is L u.
-            let mut evidence = DVector::from_fn(self.n_factors(), |i, _| projected[(i + 1) * n + row].wide());
+            let mut evidence = DVector::from_fn(self.n_factors(), |i, _| projected.u(0, i)[row].wide());
             self.whitening.solve_lower_triangular_unchecked_mut(&mut evidence);
             let gap = Gap::new(self, columns);
             for (&column, mean) in columns.iter().zip(gap.means(&gap.factors(evidence))) {

@@ -4,6 +4,7 @@ mod component;
 mod distribution;
 mod family;
 mod gaps;
+mod kernel;
 mod sums;
 
 pub use component::Analyser;

@@ -105,7 +105,7 @@ pub fn rebase(from: &Analyser, to: &Analyser, count: f64, sums: &mut [f64]) {
 pub fn standardize(analyser: &Analyser, change: &mut [f64]) {
     let (loadings, precisions) = (&analyser.loadings, &analyser.residual.precision);
     let Sums { mut t, mut tt, mut tz, mut z, mut zz } = Sums::of(analyser, change);
-    let regression = scale_rows(loadings, |j| precisions[j]) * analyser.doubt();
+    let regression = scale_rows(loadings, |j| precisions[j]) * &analyser.doubt;
     tz.gemm(-0.5, loadings, &zz, 1.0);
     tt.axpy(-2.0, &loadings.component_mul(&tz).column_sum(), 1.0);
 

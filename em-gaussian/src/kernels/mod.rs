@@ -19,23 +19,22 @@ mod wide;
 
 pub use distances::pack_whitening;
 use em_core::kernel::{Kernel, Separate};
-use em_core::simd::Scratch;
 use em_core::{Block, Real};
-pub use projections::pack_panels;
+pub use projections::{Cross, Projection, pack_panels};
 
 use crate::Normal;
 use crate::missing::Correction;
 
 /// The ways into the kernels, in one precision.
-pub struct Routines<F: Real> {
+pub struct Routines<F> {
     /// Writes offset + factor × each row's squared Mahalanobis distance.
     pub distances: fn(&Normal, &Block<F>, [f64; 2], &mut [F]),
     /// Adds the weighted moments about the mean.
     pub moments: fn(&Normal, &Block<F>, &[F], &mut [f64]),
     /// Moves missing cells from their means to their conditional means.
     pub regress: fn(&Normal, &Block<F>, &mut [F], Correction<F>),
-    pub project: fn(&Normal, &[F], &Block<F>) -> Scratch<F>,
-    pub cross: fn(&[F], &Block<F>, &[F], &mut [f64]),
+    pub project: fn(&Block<F>, &mut [Projection<F>]),
+    pub cross: fn(&Block<F>, &mut [Cross<F>]),
     pub choose: for<'a> fn(&[&'a Normal]) -> Box<dyn Kernel<F> + 'a>,
 }
 

@@ -1,68 +1,62 @@
-//! The two products of a factor analyser: its rows onto its factors, and its columns with the factors.
+//! The two products of factor analysers: rows onto their factors, and columns with the factors.
+//!
+//! A block of wide rows outgrows the caches, so every component has its turn at one chunk of columns before the next.
+
+use std::ops::Range;
 
 use em_core::simd::{Scratch, Simd, SimdBase, SimdFloat, Vector, load, splat, store};
 use em_core::{Block, Real, for_tiles, vectorized};
-use nalgebra::DMatrix;
 
-use super::tiles::{PANEL, combine, dots, spaced, tile_len};
+use super::tiles::{PANEL, combine, tile_len};
 use crate::Normal;
 
-/// The columns that are centred at once. A block is then read in order, and a tile stays in the first cache.
-const CHUNK: usize = 32;
+/// The columns of a chunk.
+const CHUNK: usize = 64;
 
-/// The columns that are multiplied by a panel of factors at once.
-const BAND: usize = 4;
+fn chunks(d: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..d).step_by(CHUNK).map(move |first| first..d.min(first + CHUNK))
+}
 
-/// The columns of `matrix` in panels, as [`project`] reads them.
-pub fn pack_panels(matrix: &DMatrix<f64>) -> Vec<f64> {
-    let (d, q) = matrix.shape();
-    let mut panels = vec![0.0; d * q.next_multiple_of(PANEL)];
-    for (factor, column) in matrix.column_iter().enumerate() {
-        let places = panels.iter_mut().skip(factor / PANEL * PANEL * d + factor % PANEL).step_by(PANEL);
+/// The columns of a `matrix` of so many `rows`, in panels as [`combine`] reads them.
+pub fn pack_panels<F: Real>(matrix: &[F], rows: usize) -> Vec<F> {
+    let mut panels = vec![F::zero(); matrix.len().next_multiple_of(PANEL * rows.max(1))];
+    for (at, column) in matrix.chunks(rows.max(1)).enumerate() {
+        let places = panels[at / PANEL * PANEL * rows + at % PANEL..].iter_mut().step_by(PANEL);
         places.zip(column).for_each(|(place, &entry)| *place = entry);
     }
     panels
 }
 
-/// With t = x − μ of a `diagonal` Gaussian: a column of each row's Σ t² / variance, and then one of Pᵀ t for each
-/// column of the matrix P in `panels`.
-pub fn project<F: Real>(diagonal: &Normal, panels: &[F], rows: &Block<F>) -> Scratch<F> {
-    let (n, d) = (rows.n_rows(), rows.n_columns());
-    let mut out = Scratch::zeros(n * (1 + panels.len() / d.max(1)));
-    let (squares, products) = out.split_at_mut(n);
+/// With t = x − μ of a `diagonal` Gaussian, adds to `out` a column of each row's Σ t² / variance, and then one of
+/// Pᵀ t for each column of the matrix P in `panels`.
+pub struct Projection<'a, F> {
+    pub diagonal: &'a Normal,
+    pub panels: &'a [F],
+    pub out: &'a mut [F],
+}
+
+pub fn project<F: Real>(rows: &Block<F>, all: &mut [Projection<F>]) {
     let mut tile = Scratch::new(tile_len::<F>(CHUNK));
-    for first in (0..d).step_by(CHUNK) {
-        let columns = first..d.min(first + CHUNK);
-        let chunk = Chunk {
-            rows: rows.select(columns.clone()),
-            means: &diagonal.mean.get()[columns.clone()],
-            precisions: &diagonal.precision.get()[columns],
-            panels: panels[first * PANEL..].chunks(d * PANEL),
-        };
-        vectorized!(simd => chunk.add(simd, &mut tile, squares, products));
+    for columns in chunks(rows.n_columns()) {
+        for own in &mut *all {
+            vectorized!(simd => own.add(simd, rows, columns.clone(), &mut tile));
+        }
     }
-    out
 }
 
-/// Some columns of a block, with their coefficients.
-struct Chunk<'a, F> {
-    rows: Block<'a, F>,
-    means: &'a [F],
-    precisions: &'a [F],
-    panels: std::slice::Chunks<'a, F>,
-}
-
-impl<F: Real> Chunk<'_, F> {
+impl<F: Real> Projection<'_, F> {
     #[inline(always)]
-    fn add<S: Simd>(&self, simd: S, tile: &mut [F], squares: &mut [F], products: &mut [F]) {
-        let (n, lanes) = (self.rows.n_rows(), Vector::<F, S>::LEN);
+    fn add<S: Simd>(&mut self, simd: S, rows: &Block<F>, columns: Range<usize>, tile: &mut [F]) {
+        let (n, d, lanes) = (rows.n_rows(), rows.n_columns(), Vector::<F, S>::LEN);
+        let (chunk, panels) = (rows.select(columns.clone()), &self.panels[columns.start * PANEL..]);
+        let means: &[F] = &self.diagonal.mean.get()[columns.clone()];
+        let precisions: &[F] = &self.diagonal.precision.get()[columns];
+        let (squares, products) = self.out.split_at_mut(n);
         for_tiles!(n, lanes, 4, |at, N| {
-            let tile = &mut tile[..self.means.len() * N * lanes];
+            let tile = &mut tile[..means.len() * N * lanes];
             let mut totals = load::<N, F, S>(simd, &squares[at..]);
-            let columns = self.rows.columns().zip(tile.chunks_exact_mut(N * lanes));
-            for ((column, centred), (&mean, &precision)) in
-                columns.zip(self.means.iter().zip(self.precisions))
-            {
+            let columns = chunk.columns().zip(tile.chunks_exact_mut(N * lanes));
+            for ((column, centred), (&mean, &precision)) in columns.zip(means.iter().zip(precisions)) {
                 let mut t = load::<N, F, S>(simd, &column[at..]);
                 for v in 0..N {
                     t[v] -= mean;
@@ -71,7 +65,7 @@ impl<F: Real> Chunk<'_, F> {
                 store::<N, F, S>(t, centred);
             }
             store::<N, F, S>(totals, &mut squares[at..]);
-            for (panel, products) in self.panels.clone().zip(products.chunks_exact_mut(PANEL * n)) {
+            for (panel, products) in panels.chunks(d * PANEL).zip(products.chunks_exact_mut(PANEL * n)) {
                 let parts = combine::<N, PANEL, F, S>(simd, [F::zero(); PANEL], tile, panel);
                 for (i, part) in parts.iter().enumerate() {
                     let mut sums = load::<N, F, S>(simd, &products[i * n + at..]);
@@ -85,42 +79,70 @@ impl<F: Real> Chunk<'_, F> {
     }
 }
 
-/// With t = x − `means`, adds Σ w t, Σ w t², and then Σ v t for each further column v of `weights`. Its first is w.
-pub fn cross<F: Real>(means: &[F], rows: &Block<F>, weights: &[F], sums: &mut [f64]) {
-    let mut centred = Scratch::zeros(BAND * spaced::<F>(rows.n_rows()));
-    vectorized!(simd => cross_with(simd, means, rows, weights, &mut centred, sums));
+/// With t = x − `means` on the `chosen` rows, adds to `sums` Σ w t, Σ w t², and then Σ v t for each further column v
+/// in `panels`. Their first is w.
+pub struct Cross<'a, F> {
+    pub means: &'a [F],
+    pub chosen: Vec<usize>,
+    pub panels: Vec<F>,
+    pub sums: &'a mut [f64],
+}
+
+pub fn cross<F: Real>(rows: &Block<F>, all: &mut [Cross<F>]) {
+    let mut tile = Scratch::new(tile_len::<F>(rows.n_rows() + 1));
+    for columns in chunks(rows.n_columns()) {
+        for own in &mut *all {
+            vectorized!(simd => own.add(simd, rows, columns.clone(), &mut tile));
+        }
+    }
+}
+
+impl<F: Real> Cross<'_, F> {
+    /// Here lanes run across columns, since a component has few of a block's rows.
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, rows: &Block<F>, columns: Range<usize>, tile: &mut [F]) {
+        let (n, d, lanes) = (rows.n_rows(), rows.n_columns(), Vector::<F, S>::LEN);
+        for_tiles!(columns.len(), lanes, 4, |at, N| {
+            let (first, width) = (columns.start + at, (columns.len() - at).min(N * lanes));
+            let (tile, spare) = tile.split_at_mut(self.chosen.len() * N * lanes);
+            let (cells, means) = (&rows.cells()[first * n..], &self.means[first..][..width]);
+            for (centred, &row) in tile.chunks_exact_mut(N * lanes).zip(&self.chosen) {
+                for j in 0..N * lanes {
+                    centred[j] = if j < width { cells[j * n + row] - means[j] } else { F::zero() };
+                }
+            }
+            let mut squares = [splat(simd, F::zero()); N];
+            for (centred, weights) in tile.chunks_exact(N * lanes).zip(self.panels.as_chunks::<PANEL>().0) {
+                let t = load::<N, F, S>(simd, centred);
+                for v in 0..N {
+                    squares[v] = (t[v] * weights[0]).mul_add(t[v], squares[v]);
+                }
+            }
+            let mut outputs = self.sums.chunks_exact_mut(d).map(|sums| &mut sums[first..][..width]);
+            let (firsts, seconds) = (outputs.next(), outputs.next());
+            add_lanes::<N, F, S>(squares, spare, seconds);
+            let mut outputs = firsts.into_iter().chain(outputs);
+            for panel in self.panels.chunks_exact(PANEL * self.chosen.len()) {
+                for totals in combine::<N, PANEL, F, S>(simd, [F::zero(); PANEL], tile, panel) {
+                    add_lanes::<N, F, S>(totals, spare, outputs.next());
+                }
+            }
+        });
+    }
 }
 
 #[inline(always)]
-fn cross_with<F: Real, S: Simd>(
-    simd: S,
-    means: &[F],
-    rows: &Block<F>,
-    weights: &[F],
-    centred: &mut [F],
-    sums: &mut [f64],
+fn add_lanes<const N: usize, F: Real, S: Simd>(
+    totals: [Vector<F, S>; N],
+    spare: &mut [F],
+    sums: Option<&mut [f64]>,
 ) {
-    let (n, d, lanes) = (rows.n_rows(), rows.n_columns(), Vector::<F, S>::LEN);
-    let (stride, count) = (spaced::<F>(n), weights.len() / n);
-    for first in (0..d).step_by(BAND) {
-        let band = BAND.min(d - first);
-        for (j, centred) in (first..first + band).zip(centred.chunks_exact_mut(stride)) {
-            let mut total = splat(simd, F::zero());
-            let cells = rows.column(j).chunks_exact(lanes).zip(weights.chunks_exact(lanes));
-            for ((x, w), centred) in cells.zip(centred.chunks_exact_mut(lanes)) {
-                let t = load::<1, F, S>(simd, x)[0] - means[j];
-                total = (t * load::<1, F, S>(simd, w)[0]).mul_add(t, total);
-                t.store_slice(centred);
-            }
-            sums[d + j] += total.reduce_sum().wide();
-        }
-        let right: [&[F]; BAND] = std::array::from_fn(|j| &centred[j * stride..]);
-        for panel in (0..count).step_by(PANEL) {
-            let left = std::array::from_fn(|i| &weights[(panel + i).min(count - 1) * n..]);
-            for (v, totals) in (panel..count).zip(dots::<BAND, F, S>(simd, n, left, right)) {
-                let sums = &mut sums[if v == 0 { 0 } else { (v + 1) * d } + first..][..band];
-                sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum += total.wide());
-            }
-        }
+    store::<N, F, S>(totals, spare);
+    let (Some(sums), totals) = (sums, &spare[..N * Vector::<F, S>::LEN]) else { return };
+    // Only a length that is known here makes vector code.
+    if sums.len() == totals.len() {
+        (0..totals.len()).for_each(|j| sums[j] += totals[j].wide());
+    } else {
+        sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum += total.wide());
     }
 }
