@@ -89,7 +89,7 @@ def stacked(squared: Array, rows: Array, means: Array, weighted: Array, noise: A
     return products[:, :-1] - weighted.mT @ means[:, :, None], squares, moments
 
 
-def iteration(n: int, d: int, k: int, q: int, rate: float) -> None:
+def simulated(n: int, d: int, k: int, q: int) -> tuple[Array, Parameters]:
     random = np.random.default_rng(0)
     start = random.normal(size=(k, d)), random.normal(size=(k, d, q)), random.uniform(0.5, 1.5, (k, d))
     groups = random.integers(k, size=n)
@@ -97,8 +97,14 @@ def iteration(n: int, d: int, k: int, q: int, rate: float) -> None:
     for j, (mean, loadings, noise) in enumerate(zip(*start, strict=True)):
         own = rows[groups == j]
         rows[groups == j] = mean + random.normal(size=(len(own), q)) @ loadings.T + own * np.sqrt(noise)
+    return rows, start
+
+
+def iteration(n: int, d: int, k: int, q: int) -> None:
+    header("n", "d", "k", "Q", "em", "Floor", "NumPy, centred", "Ratio", "NumPy, stacked", "Ratio")
+    rows, start = simulated(n, d, k, q)
     found = ours("iteration", rows, model_file(*start), count=SHORT)
-    cells = [ms(found["seconds"]), ms(n * k * d * (2 * q + 4) / rate)]
+    cells = [ms(found["seconds"]), ms(n * k * d * (2 * q + 4) / product_rate())]
     for products in centred, partial(stacked, rows**2):
         peer = partial(numpy_em, products, rows, start)
         if not math.isclose(reached := peer(SHORT), found["log_likelihood"], rel_tol=1e-8):
@@ -108,13 +114,25 @@ def iteration(n: int, d: int, k: int, q: int, rate: float) -> None:
     line(f"{n:,}", d, k, q, *cells)
 
 
+def widths() -> None:
+    """What ten times the columns cost, with 8 factors."""
+    header("n", "k", "d", "em", "With 10 d", "Ratio")
+    for n, k, d in (50_000, 32, 77), (5000, 32, 768), (2000, 8, 768):
+        loads = (simulated(n, width, k, 8) for width in (d, 10 * d))
+        narrow, wide = (ours("iteration", rows, model_file(*start))["seconds"] for rows, start in loads)
+        line(f"{n:,}", k, d, ms(narrow), ms(wide), times(wide / narrow))
+
+
 def digits() -> None:
     """The default fit of ten components to 4,000 whole images, and its score on the other 1,000."""
     header("Covariance", "Seconds", "Mean log-density of unseen rows")
     data = RealData("handwritten digits", "diagonal", 10, mnist)
     means, unseen = np.zeros((data.k, data.seen.shape[1])), saved(data.unseen, "unseen.npy")
     factored = model_file(means, np.ones((*means.shape, 10)), means + 1)
-    diagonal = {"covariance": "diagonal", "components": [{"mean": means[0].tolist(), "covariance": 1}] * data.k}
+    diagonal = {
+        "covariance": "diagonal",
+        "components": [{"mean": means[0].tolist(), "covariance": 1}] * data.k,
+    }
     for name, model in (("diagonal", factored | diagonal | {"factors": None}), ("10 factors", factored)):
         fit = ours("first_fit", data.seen, model, unseen=str(unseen))
         line(name, f"{fit['seconds']:.1f}", f"{fit['score']:,.1f}")
@@ -122,8 +140,6 @@ def digits() -> None:
 
 def factors() -> None:
     """Milliseconds an iteration of factor analysers, and a fit of digits."""
-    rate = product_rate()
-    header("n", "d", "k", "Q", "em", "Floor", "NumPy, centred", "Ratio", "NumPy, stacked", "Ratio")
-    for shape in (50_000, 768, 32, 8), (2000, 768, 8, 8), (2000, 7680, 8, 8):
-        iteration(*shape, rate)
+    iteration(50_000, 768, 32, 8)
+    widths()
     digits()

@@ -151,7 +151,12 @@ impl Model {
     }
 
     /// The expected factors of each row in one `component`, or else in its likeliest.
-    fn factor_scores<'py>(&self, py: Python<'py>, rows: Arrays, component: Option<usize>) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    fn factor_scores<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Arrays,
+        component: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let scores = with_rows!(rows.rows()?, |rows| self.ask(py, || {
             let likeliest = self.model.mixture.predict(rows)?.into_iter();
             Ok(self.model.factor_scores(rows, &Vec::from_iter(likeliest.map(|own| component.unwrap_or(own)))))

@@ -10,7 +10,7 @@ use crate::Real;
 /// A rounding is measured on so many cells, but on no fewer rows than it takes for neighbouring
 /// values to show, and on no more than sort in a millisecond.
 const CELLS: usize = 1 << 17;
-pub(crate) const LEAST_ROWS: usize = 2048;
+const LEAST_ROWS: usize = 2048;
 const MOST_ROWS: usize = 1 << 15;
 
 /// Values this close, for their size, are one value with an error of floating point.

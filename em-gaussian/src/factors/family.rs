@@ -86,7 +86,7 @@ impl Factors {
         let count = self.count;
         if !(1..d).contains(&count) {
             let problem =
-                format!("{count} factors must be at least 1, and fewer than the columns that vary ({d})");
+                format!("there must be at least 1, and fewer than the columns that vary ({d}), not {count}");
             return Err(Error::parameter("factors", problem));
         }
         if k * d * count > MOST_LOADINGS {

@@ -141,7 +141,9 @@ fn add_lanes<const N: usize, F: Real, S: Simd>(
     let (Some(sums), totals) = (sums, &spare[..N * Vector::<F, S>::LEN]) else { return };
     // Only a length that is known here makes vector code.
     if sums.len() == totals.len() {
-        (0..totals.len()).for_each(|j| sums[j] += totals[j].wide());
+        for j in 0..totals.len() {
+            sums[j] += totals[j].wide();
+        }
     } else {
         sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum += total.wide());
     }

@@ -126,7 +126,9 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
         }
         if self.n_factors is not None:
             if "factors" not in settings:
-                raise ValueError("n_factors needs a FactorMixture as the estimator; give one, or leave it out")
+                raise ValueError(
+                    "n_factors needs a FactorMixture as the estimator; give one, or leave it out"
+                )
             choices["factors"] = _counts("n_factors", self.n_factors)
         # The user's name for each structure's code.
         names = {_core.structure(name): name for name in reversed(self._structures())}
@@ -145,7 +147,11 @@ class MixtureSelector(DensityMixin, BaseEstimator):  # type: ignore[misc]
             self.candidates_.append(params | candidate | {"error": candidate.get("error")})
             if candidate["chosen"]:
                 self.best_params_ = params
-                settings |= {"k": [k], "covariance": [code] if code else [], "factors": [factors] if factors else []}
+                settings |= {
+                    "k": [k],
+                    "covariance": [code] if code else [],
+                    "factors": [factors] if factors else [],
+                }
         fitted = Fitted(model, data.columns, data.classes, settings, report, running)
         self.best_estimator_: Any = best.set_params(**self.best_params_)._keep(fitted)
         return self
