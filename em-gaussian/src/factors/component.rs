@@ -16,6 +16,9 @@ use crate::{Covariance, Normal};
 /// The M-steps that turn loadings from anywhere to near those of given rows. Each is a step of the power method.
 const STEPS: usize = 3;
 
+/// The most factors. An M-step grows with their cube.
+const MOST_FACTORS: usize = 1000;
+
 /// The Gaussian of x = μ + Λ z + e, for Q standard factors z and independent noise e. Its covariance is ΛΛᵀ + Ψ.
 ///
 /// ```
@@ -83,6 +86,10 @@ impl Analyser {
         if rows != d || q == 0 {
             let problem = format!("the loadings are {rows} × {q}, and need a row for each of {d} columns");
             return Err(Error::parameter("loadings", problem));
+        }
+        if q > MOST_FACTORS {
+            let what = format!("{q} factors are over the limit of {MOST_FACTORS}");
+            return Err(Error::unsupported(what, "use fewer"));
         }
         if noise.is_full() {
             return Err(Error::parameter("noise", "the noise must be one variance, or one for each column"));

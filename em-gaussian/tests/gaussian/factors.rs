@@ -117,6 +117,8 @@ fn noise_stops_at_the_rounding_and_a_constant_column_is_set_apart() {
 
 #[test]
 fn impossible_numbers_of_factors_are_refused() {
+    let refusal = Analyser::new(vec![0.0], DMatrix::zeros(1, 1001), Covariance::Spherical(1.0)).unwrap_err();
+    assert!(refusal.to_string().contains("limit of 1000"));
     let rows = pair(4, 1, false).sample(9, 5).unwrap();
     for (q, k, expected) in [(0, 1, "at least 1"), (4, 1, "fewer than the columns"), (3, 2, "fewer factors")]
     {
