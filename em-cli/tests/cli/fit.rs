@@ -217,7 +217,7 @@ fn factors_are_chosen_saved_and_scored() {
     assert_eq!(model["components"][0]["loadings"][3].as_array().unwrap().len(), q);
     let again = desk.json("score model.json iris.csv");
     assert_near(&again["log_likelihood"], fit["log_likelihood"].as_f64().unwrap(), 1e-9);
-    assert_eq!(cells(&desk.run("predict model.json iris.csv"))[0].last().unwrap(), &format!("factor_{q}"));
+    assert!(desk.run("predict model.json iris.csv").contains(&format!(",factor_{q}\n")));
     desk.refuses("fit iris.csv -k 2 --factors 4", "fewer than the columns");
     desk.refuses("fit iris.csv -k 2 --factors 1 --covariance full", "diagonal or spherical");
     desk.refuses("fit iris.csv -k 2 --factors 1 --family student-t", "only to Gaussian");
