@@ -23,9 +23,9 @@ const MOST_FACTORS: usize = 1000;
 ///
 /// ```
 /// use em_gaussian::{Analyser, Covariance};
-/// use nalgebra::dmatrix;
+/// use nalgebra::DMatrix;
 ///
-/// let analyser = Analyser::new(vec![0.0, 0.0], dmatrix![1.0; 1.0], Covariance::Spherical(1.0))?;
+/// let analyser = Analyser::new(vec![0.0, 0.0], DMatrix::repeat(2, 1, 1.0), Covariance::Spherical(1.0))?;
 /// assert!((analyser.scores(&[1.0, 2.0])[0] - 1.0).abs() < 1e-12);
 /// # Ok::<(), em_core::Error>(())
 /// ```
