@@ -105,6 +105,7 @@ impl<'a> FitPlot<'a> {
         let (spec, k) = (&self.model.spec, self.model.mixture.k());
         let form = match spec.has_covariance() {
             _ if spec.given.is_regression() => " regression".into(),
+            _ if let Some(count) = spec.factors => format!(", {count}-factor covariance"),
             true => format!(", {} covariance", spec.structure),
             false => String::new(),
         };
