@@ -16,13 +16,14 @@ mod starts;
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 
 use self::moves::Pricer;
 use self::policy::*;
 pub(crate) use self::policy::{STARTS, SURPRISING};
 pub(crate) use self::race::{NO_START, Pace, Race};
 pub(crate) use self::starts::Points;
-use self::starts::Seeding;
+use self::starts::{Seeding, is_same_partition};
 use crate::driver::{Driver, Ranked, Run, released};
 use crate::erased::{in_parallel, sorted};
 use crate::random::{stream, subseed};
@@ -37,13 +38,23 @@ pub(crate) struct Search<'a, 'o, Fam: Family> {
     /// The starts that have been made, and the rounds of moves.
     starts: usize,
     rounds: usize,
+    first_partition: OnceLock<Vec<usize>>,
     interrupted: bool,
 }
 
 impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
     pub fn new(driver: &'a Driver<Fam>, observer: &'a mut Observer<'o, Fam::Component>) -> Self {
         let (problem, policy) = (driver.problem, Policy::new(driver.problem));
-        Self { problem, policy, driver, observer, starts: 0, rounds: 0, interrupted: false }
+        Self {
+            problem,
+            policy,
+            driver,
+            observer,
+            starts: 0,
+            rounds: 0,
+            first_partition: OnceLock::new(),
+            interrupted: false,
+        }
     }
 
     /// Whether the settings and the data call for more than one start.
@@ -138,10 +149,20 @@ impl<'a, 'o, Fam: Family> Search<'a, 'o, Fam> {
         let em = &self.problem.em;
         let used =
             race.leader().map_or(em.k, |leader| race.driver.problem.used(&leader.run.at.mixture).len());
+        // Only earlier fields count, so that threads leave no trace.
+        let first = &self.first_partition;
+        let earlier = first.get();
         let begin = |index: usize| {
             // If the leader has left some components empty, starts use as many as it does, or one more.
             let k = (used + index / kinds.len() % 2).min(em.k);
-            let groups = points.partition(kinds[index % kinds.len()], k, &mut stream(em.seed, index as u64));
+            let (kind, random) = (kinds[index % kinds.len()], &mut stream(em.seed, index as u64));
+            let mut groups = points.partition(kind, k, random);
+            // With few components k-means keeps finding one partition, from which a run would find nothing new.
+            if index == 0 {
+                first.get_or_init(|| groups.clone());
+            } else if kinds.len() > 1 && earlier.is_some_and(|first| is_same_partition(first, &groups)) {
+                groups = points.partition(Seeding::Whitened, k, random);
+            }
             points.begin(race.driver, &groups)
         };
         let runs = in_parallel(self.starts..self.starts + count, begin);

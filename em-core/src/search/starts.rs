@@ -1,5 +1,7 @@
 //! Starts: partitions of the rows, of varied kinds, and the mixture that each gives.
 
+use std::collections::BTreeMap;
+
 use nalgebra::DMatrix;
 use rand::RngExt;
 
@@ -202,7 +204,7 @@ impl Points {
 
     /// `groups` renumbered to agree with the known labels as far as they can, and overruled by them.
     fn obey_labels(&self, groups: &[usize], k: usize) -> Dataset {
-        let mut votes = std::collections::BTreeMap::new();
+        let mut votes = BTreeMap::new();
         for (row, &group) in groups.iter().enumerate() {
             if let Some(label) = self.data.label(row) {
                 *votes.entry((group, label)).or_insert(0.0) -= self.data.weight(row);
@@ -212,6 +214,15 @@ impl Points {
             pair_off(k, votes.into_iter().map(|((group, label), cost)| (cost, group, label)).collect());
         self.data.with_labels(|row| self.data.label(row).or(Some(names[groups[row]])))
     }
+}
+
+/// Whether two partitions differ only in the numbers of their groups.
+pub(super) fn is_same_partition(first: &[usize], second: &[usize]) -> bool {
+    let (mut forth, mut back) = (BTreeMap::new(), BTreeMap::new());
+    first
+        .iter()
+        .zip(second)
+        .all(|(a, b)| *forth.entry(a).or_insert(b) == b && *back.entry(b).or_insert(a) == a)
 }
 
 /// A `partition` of the rows in which each group follows its last row.
