@@ -33,6 +33,21 @@ impl<'a, F: Real> Block<'a, F> {
         Self { cells, len, n_columns: cells.len() / len, has_missing, memo, first_column: 0 }
     }
 
+    /// A block of `n_rows` whole rows, whose `cells` lie column by column.
+    ///
+    /// # Panics
+    ///
+    /// Unless `n_rows` is a [`padded_len`](Self::padded_len) from 1 to [`BLOCK_ROWS`].
+    pub fn from_columns(cells: &'a [F], n_rows: usize) -> Self {
+        assert!(n_rows == Self::padded_len(n_rows).min(BLOCK_ROWS), "a block cannot have {n_rows} rows");
+        Self::new(cells, n_rows, false, None)
+    }
+
+    /// The length of a block that holds so many rows.
+    pub fn padded_len(rows: usize) -> usize {
+        padded::<F>(rows)
+    }
+
     /// A block of as many rows as this one with other cells, column by column, none of them missing.
     pub fn with_cells<'b>(&self, cells: &'b [F]) -> Block<'b, F> {
         Block::new(cells, self.len, false, None)

@@ -6,7 +6,8 @@ use em_core::{Block, Degenerate, Error, MixtureComponent, Parameter, Real, Resul
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use super::kernel::{Projected, Together};
+use super::kernel::Together;
+use super::projected::Projected;
 use super::sums::{self, Estimate, Sums};
 use crate::factor::{cholesky, invert_lower};
 use crate::kernels::pack_panels;
@@ -87,10 +88,7 @@ impl Analyser {
             let problem = format!("the loadings are {rows} × {q}, and need a row for each of {d} columns");
             return Err(Error::parameter("loadings", problem));
         }
-        if q > MOST_FACTORS {
-            let what = format!("{q} factors are over the limit of {MOST_FACTORS}");
-            return Err(Error::unsupported(what, "use fewer"));
-        }
+        check_limit(q)?;
         if noise.is_full() {
             return Err(Error::parameter("noise", "the noise must be one variance, or one for each column"));
         }
@@ -131,6 +129,14 @@ impl Analyser {
     pub fn n_factors(&self) -> usize {
         self.loadings.ncols()
     }
+}
+
+pub(super) fn check_limit(factors: usize) -> Result<()> {
+    if factors > MOST_FACTORS {
+        let what = format!("{factors} factors are over the limit of {MOST_FACTORS}");
+        return Err(Error::unsupported(what, "use fewer"));
+    }
+    Ok(())
 }
 
 /// `matrix` with each row multiplied by its `scale`.

@@ -12,7 +12,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::Analyser;
-use super::component::{n_parameters, scale_rows};
+use super::component::{check_limit, n_parameters, scale_rows};
 use super::sums::Estimate;
 use crate::bound::{Bound, TOUCHING};
 use crate::columns::{Columns, spread_out};
@@ -93,7 +93,7 @@ impl Factors {
             let what = format!("{k} × {d} × {count} loadings are over the limit of 2²⁶");
             return Err(Error::unsupported(what, "use fewer factors, columns or components"));
         }
-        Ok(())
+        check_limit(count)
     }
 
     /// The noise within the bound, and the columns that it holds. A constant column has the least variance.
@@ -224,11 +224,10 @@ impl Family for Factors {
         Ok(analyser)
     }
 
-    fn n_parameters(&self, components: &[&Analyser], fixed: &Fixed) -> usize {
+    fn n_parameters(&self, components: &[&Analyser], _: &Fixed) -> usize {
         let d =
             self.prepared.as_ref().map_or(components[0].n_columns(), |prepared| prepared.columns.free.len());
-        let free = (0..components.len()).filter(|&j| !fixed.holds("mean", j));
-        free.count() * n_parameters(d, self.count, self.is_spherical)
+        components.len() * n_parameters(d, self.count, self.is_spherical)
     }
 
     /// Q + 1 rows lie in the span of Q factors, and leave no noise.

@@ -8,7 +8,7 @@ use em_core::{Block, MixtureComponent, Real};
 use nalgebra::{Cholesky, DMatrix, DVector, Dyn};
 
 use super::Analyser;
-use super::kernel::Projected;
+use super::projected::Projected;
 use super::sums::Sums;
 use crate::normal::log_product;
 
@@ -84,6 +84,9 @@ impl Analyser {
             let mean = F::of(self.mean()[column]);
             simd::map(out, cells, |_, x| if x.is_nan() { mean } else { x });
             missing.iter_mut().zip(cells).filter(|(_, x)| x.is_nan()).for_each(|(own, _)| own.push(column));
+        }
+        if !rows.has_missing() {
+            return filled;
         }
         let projected = Projected::new(&[self], &rows.with_cells(&filled));
         for (row, columns) in missing.iter().enumerate().filter(|(_, columns)| !columns.is_empty()) {

@@ -1,131 +1,72 @@
-//! The E-step of factor analysers on whole rows.
+//! The E-step of factor analysers.
 
-use em_core::kernel::{Kernel, Separate};
-use em_core::simd::{self, Scratch};
-use em_core::{Block, MixtureComponent, Real};
+use em_core::kernel::{Kernel, Separate, Stretch};
+use em_core::{Block, Real, Result};
 
 use super::Analyser;
-use super::sums::Sums;
-use crate::kernels::{Cross, Projection, Routines, pack_panels};
+use super::projected::Projected;
+use super::screen::Screen;
+use super::shortlist::Shortlist;
 
-/// A block as some components see it. Each has a column of tᵀ Ψ⁻¹ t and then those of u = Pᵀ t, where t = x − μ.
-pub struct Projected<F: Real> {
-    cells: Scratch<F>,
-    n: usize,
-    /// The cells of one component.
-    each: usize,
-}
-
-impl<F: Real> Projected<F> {
-    pub fn new(all: &[&Analyser], rows: &Block<F>) -> Self {
-        let (n, columns) = (rows.n_rows(), 1 + all[0].panels.len() / rows.n_columns().max(1));
-        let each = n * columns.max(1 + all[0].n_factors());
-        let mut cells = Scratch::zeros(all.len() * each);
-        let parts = all.iter().zip(cells.chunks_exact_mut(each));
-        let parts =
-            parts.map(|(own, out)| Projection { diagonal: &own.residual, panels: own.panels.get(), out });
-        (Routines::get().project)(rows, &mut Vec::from_iter(parts));
-        Self { cells, n, each }
-    }
-
-    /// One column of a component's u.
-    pub fn u(&self, component: usize, factor: usize) -> &[F] {
-        &self.cells[component * self.each + (factor + 1) * self.n..][..self.n]
-    }
-
-    /// Writes the log-densities of each component. The squared distance is tᵀ Ψ⁻¹ t − uᵀu.
-    pub fn log_densities(&self, all: &[&Analyser], out: &mut [F]) {
-        for (j, (own, out)) in all.iter().zip(out.chunks_exact_mut(self.n)).enumerate() {
-            out.copy_from_slice(&self.cells[j * self.each..][..self.n]);
-            (0..own.n_factors()).for_each(|factor| simd::map(out, self.u(j, factor), |rest, u| rest - u * u));
-            // Both terms overflow on a row that is far enough.
-            let density = |distance: F| F::of(own.log_peak) - F::of(0.5) * distance;
-            simd::map(
-                out,
-                self.u(j, 0),
-                |rest, _| if rest.is_finite() { density(rest) } else { F::neg_infinity() },
-            );
-        }
-    }
-
-    /// Adds the statistics of each component to its part of `sums`.
-    pub fn accumulate(&self, all: &[&Analyser], rows: &Block<F>, weights: &[F], sums: &mut [f64]) {
-        let parts =
-            all.iter().zip(weights.chunks_exact(self.n)).zip(sums.chunks_exact_mut(all[0].n_statistics()));
-        let parts =
-            parts.enumerate().filter_map(|(j, ((own, weights), sums))| self.weigh(j, own, weights, sums));
-        (Routines::get().cross)(rows, &mut Vec::from_iter(parts));
-    }
-
-    /// Adds the sums of the expected factors z = L⁻ᵀ u alone, and returns the work that is left, if any row has weight.
-    fn weigh<'a>(
-        &self,
-        j: usize,
-        own: &'a Analyser,
-        weights: &[F],
-        sums: &'a mut [f64],
-    ) -> Option<Cross<'a, F>> {
-        let chosen: Vec<usize> = (0..self.n).filter(|&row| weights[row] != F::zero()).collect();
-        let (m, q) = (Some(chosen.len()).filter(|&m| m > 0)?, own.n_factors());
-        let gather =
-            |out: &mut [F], all: &[F]| out.iter_mut().zip(&chosen).for_each(|(out, &row)| *out = all[row]);
-        let (mut factors, mut weighted) = (Scratch::new(q * m), Scratch::new((q + 1) * m));
-        factors.chunks_exact_mut(m).enumerate().for_each(|(a, u)| gather(u, self.u(j, a)));
-        gather(&mut weighted[..m], weights);
-        let (weights, products) = weighted.split_at_mut(m);
-        for (a, product) in products.chunks_exact_mut(m).enumerate() {
-            // Each z takes only its own u and later ones.
-            let (z, later) = factors[a * m..].split_at_mut(m);
-            let slope = |b: usize| F::of(own.whitening[(b, a)]);
-            simd::map(z, weights, |u, _| slope(a) * u);
-            for (slope, u) in (a + 1..q).map(slope).zip(later.chunks_exact(m)) {
-                simd::map(z, u, |z, u| z + slope * u);
-            }
-            product.copy_from_slice(weights);
-            simd::map(product, z, |weight, z| weight * z);
-        }
-        let (Sums { mut z, mut zz, .. }, count) = (Sums::of(own, sums), simd::sum(weights));
-        for (a, product) in products.chunks_exact(m).enumerate() {
-            z[a] += simd::sum(product);
-            for (b, other) in factors.chunks_exact(m).enumerate().take(a + 1) {
-                zz[(a, b)] += simd::dot(product, other) + count * own.doubt[(a, b)];
-                zz[(b, a)] = zz[(a, b)];
-            }
-        }
-        let (panels, sums) = (pack_panels(&weighted, m), &mut sums[..(q + 2) * own.n_columns()]);
-        Some(Cross { means: own.residual.mean.get(), chosen, panels, sums })
-    }
-}
-
-/// The kernel that projects a block once, for all components. Each fills missing cells in its own way.
+/// The kernel that projects a block once, for its densities and its statistics.
 pub struct Together<'a, F: Real> {
     separate: Separate<'a, Analyser>,
-    projected: Option<Projected<F>>,
+    screen: Option<Screen>,
+    latest: Evaluated<F>,
+}
+
+/// How a block got its densities.
+enum Evaluated<F: Real> {
+    /// Each component filled the missing cells in its own way.
+    Separately,
+    Densely(Projected<F>),
+    InPart([Shortlist<F>; 2]),
 }
 
 impl<'a, F: Real> Together<'a, F> {
     pub fn new(components: &[&'a Analyser]) -> Self {
-        Self { separate: Separate::new(components), projected: None }
+        Self { separate: Separate::new(components), screen: None, latest: Evaluated::Separately }
     }
 }
 
 impl<F: Real> Kernel<F> for Together<'_, F> {
     fn log_densities(&mut self, rows: &Block<F>, out: &mut [F]) {
-        self.projected = None;
+        self.latest = Evaluated::Separately;
         if rows.has_missing() {
             return self.separate.log_densities(rows, out);
         }
+        let projected = Projected::new(&self.separate.components, rows);
+        projected.log_densities(&self.separate.components, out);
+        self.latest = Evaluated::Densely(projected);
+    }
+
+    fn leading_log_densities(&mut self, rows: &Block<F>, offsets: &[f64], margin: f64, out: &mut [F]) {
+        self.latest = Evaluated::Separately;
         let all = &self.separate.components;
-        self.projected.insert(Projected::new(all, rows)).log_densities(all, out);
+        while let Some(screen) = self.screen.as_ref().filter(|_| Screen::takes(rows)) {
+            if let Some(lists) = screen.evaluate(all, rows, offsets, margin, out) {
+                self.latest = Evaluated::InPart(lists);
+                return;
+            }
+            self.screen = screen.widened(all);
+        }
+        self.log_densities(rows, out);
     }
 
     fn accumulate(&mut self, rows: &Block<F>, weights: &[F], counts: &[f64]) {
-        match &self.projected {
-            Some(projected) => {
-                projected.accumulate(&self.separate.components, rows, weights, &mut self.separate.sums)
-            }
-            None => self.separate.accumulate(rows, weights, counts),
+        let Separate { components: all, sums } = &mut self.separate;
+        match &self.latest {
+            Evaluated::Separately => self.separate.accumulate(rows, weights, counts),
+            Evaluated::Densely(projected) => projected.accumulate(all, rows, weights, sums),
+            Evaluated::InPart(lists) => lists.iter().for_each(|list| list.accumulate(all, weights, sums)),
         }
+    }
+
+    fn expect(mut self: Box<Self>, stretch: &mut Stretch<F>) -> Result<Vec<f64>> {
+        let blocks = stretch.ahead().filter(Screen::takes).count();
+        self.screen = Screen::new(&self.separate.components, blocks);
+        stretch.complete(&mut *self)?;
+        Ok(self.finish())
     }
 
     fn finish(self: Box<Self>) -> Vec<f64> {

@@ -5,6 +5,9 @@ mod distribution;
 mod family;
 mod gaps;
 mod kernel;
+mod projected;
+mod screen;
+mod shortlist;
 mod sums;
 
 pub use component::Analyser;

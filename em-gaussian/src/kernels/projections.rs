@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use em_core::simd::{Scratch, Simd, SimdBase, SimdFloat, Vector, load, splat, store};
+use em_core::simd::{Lookahead, Scratch, Simd, SimdBase, SimdFloat, Vector, load, splat, store};
 use em_core::{Block, Real, for_tiles, vectorized};
 
 use super::tiles::{PANEL, combine, tile_len};
@@ -12,9 +12,17 @@ use crate::Normal;
 
 /// The columns of a chunk.
 const CHUNK: usize = 64;
+/// The usual length of a tile: four vectors of four lanes.
+const TILE: usize = 16;
 
 fn chunks(d: usize) -> impl Iterator<Item = Range<usize>> {
     (0..d).step_by(CHUNK).map(move |first| first..d.min(first + CHUNK))
+}
+
+/// Fetches the chunk after these `columns`, in so many `steps`.
+fn next_chunk<'a, F: Real>(rows: &Block<'a, F>, columns: &Range<usize>, steps: usize) -> Lookahead<'a, F> {
+    let cells = rows.select(columns.clone()).cells();
+    Lookahead::new(cells, cells.len(), steps)
 }
 
 /// The columns of a `matrix` of so many `rows`, in panels as [`combine`] reads them.
@@ -38,21 +46,30 @@ pub struct Projection<'a, F> {
 pub fn project<F: Real>(rows: &Block<F>, all: &mut [Projection<F>]) {
     let mut tile = Scratch::new(tile_len::<F>(CHUNK));
     for columns in chunks(rows.n_columns()) {
+        let mut ahead = next_chunk(rows, &columns, all.len() * rows.n_rows().div_ceil(TILE));
         for own in &mut *all {
-            vectorized!(simd => own.add(simd, rows, columns.clone(), &mut tile));
+            vectorized!(simd => own.add(simd, rows, columns.clone(), &mut tile, &mut ahead));
         }
     }
 }
 
 impl<F: Real> Projection<'_, F> {
     #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, rows: &Block<F>, columns: Range<usize>, tile: &mut [F]) {
+    fn add<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: &Block<F>,
+        columns: Range<usize>,
+        tile: &mut [F],
+        ahead: &mut Lookahead<F>,
+    ) {
         let (n, d, lanes) = (rows.n_rows(), rows.n_columns(), Vector::<F, S>::LEN);
         let (chunk, panels) = (rows.select(columns.clone()), &self.panels[columns.start * PANEL..]);
         let means: &[F] = &self.diagonal.mean.get()[columns.clone()];
         let precisions: &[F] = &self.diagonal.precision.get()[columns];
         let (squares, products) = self.out.split_at_mut(n);
         for_tiles!(n, lanes, 4, |at, N| {
+            ahead.step();
             let tile = &mut tile[..means.len() * N * lanes];
             let mut totals = load::<N, F, S>(simd, &squares[at..]);
             let columns = chunk.columns().zip(tile.chunks_exact_mut(N * lanes));
@@ -91,8 +108,9 @@ pub struct Cross<'a, F> {
 pub fn cross<F: Real>(rows: &Block<F>, all: &mut [Cross<F>]) {
     let mut tile = Scratch::new(tile_len::<F>(rows.n_rows() + 1));
     for columns in chunks(rows.n_columns()) {
+        let mut ahead = next_chunk(rows, &columns, all.len() * CHUNK / TILE);
         for own in &mut *all {
-            vectorized!(simd => own.add(simd, rows, columns.clone(), &mut tile));
+            vectorized!(simd => own.add(simd, rows, columns.clone(), &mut tile, &mut ahead));
         }
     }
 }
@@ -100,9 +118,17 @@ pub fn cross<F: Real>(rows: &Block<F>, all: &mut [Cross<F>]) {
 impl<F: Real> Cross<'_, F> {
     /// Here lanes run across columns, since a component has few of a block's rows.
     #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, rows: &Block<F>, columns: Range<usize>, tile: &mut [F]) {
+    fn add<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: &Block<F>,
+        columns: Range<usize>,
+        tile: &mut [F],
+        ahead: &mut Lookahead<F>,
+    ) {
         let (n, d, lanes) = (rows.n_rows(), rows.n_columns(), Vector::<F, S>::LEN);
         for_tiles!(columns.len(), lanes, 4, |at, N| {
+            ahead.step();
             let (first, width) = (columns.start + at, (columns.len() - at).min(N * lanes));
             let (tile, spare) = tile.split_at_mut(self.chosen.len() * N * lanes);
             let (cells, means) = (&rows.cells()[first * n..], &self.means[first..][..width]);

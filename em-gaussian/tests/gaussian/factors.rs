@@ -1,7 +1,7 @@
 //! Factor analysers against the dense Gaussians that they stand for, and against closed forms.
 
 use em_core::conformance::Kit;
-use em_core::{Distribution, Em, Marginal, Mixture, Notice, Rows};
+use em_core::{Cutoff, Dataset, Distribution, Em, Marginal, Mixture, Notice, Rows, Source};
 use em_gaussian::{Analyser, Covariance, Factors, Gaussian, Normal};
 use nalgebra::{DMatrix, DVector};
 
@@ -52,6 +52,24 @@ fn densities_and_imputations_are_those_of_the_dense_gaussian() {
         rows.cells.iter_mut().step_by(13).for_each(|x| *x = f64::NAN);
         assert_same(&own.score_samples(&rows).unwrap(), &whole.score_samples(&rows).unwrap());
         assert_same(&own.impute(&rows).unwrap(), &whole.impute(&rows).unwrap());
+    }
+}
+
+#[test]
+fn a_screened_pass_has_the_statistics_of_every_density() {
+    // Far apart, a quarter of the columns will do. Nearer, all are needed, and nearest no screen helps.
+    for (d, gap, offset) in [(128, 4.0, 1e6), (128, 0.25, 0.0), (40, 0.6, 0.0), (32, 0.01, 0.0)] {
+        let components = (0..16).map(|j| analyser(d, 2, offset + gap * f64::from(j), j % 2 == 0));
+        let mixture = Mixture::new(vec![1.0 / 16.0; 16], components.collect()).unwrap();
+        let mut rows = mixture.sample(8200, 1).unwrap();
+        // This row overflows `f32`.
+        rows.cells[700 * d] = if offset == 0.0 { 1e25 } else { offset };
+        let data = Dataset::new(&rows).unwrap();
+        let [screened, whole] =
+            [Cutoff::Rounding, Cutoff::Underflow].map(|cutoff| data.pass(&mixture, cutoff).unwrap());
+        assert_same(&[screened.log_likelihood], &[whole.log_likelihood]);
+        assert_same(&screened.counts, &whole.counts);
+        assert_same(&screened.sums, &whole.sums);
     }
 }
 
