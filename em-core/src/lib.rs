@@ -9,6 +9,8 @@
 //! | --- | --- |
 //! | fit | [`Em::fit`], on [`Rows`] or on any [`Source`] |
 //! | choose k | [`Em::select`], [`Em::likelihood_ratio_test`] |
+//! | judge latent classes | [`Mixture::classification`], [`Contingency`] |
+//! | give a known class several components, or merge those that overlap | [`Select::per_class`], [`Mixture::merging`] |
 //! | predict, score, sample, impute | [`Mixture`] |
 //! | get a density, moments, quantiles and cut-offs | [`Mixture::density`], [`Mixture::mean`], [`Mixture::column`] |
 //! | get standard errors | [`Em::bootstrap`] |
@@ -61,11 +63,15 @@ pub use driver::{Observer, Progress, Stage, Stop};
 pub use error::{Degenerate, Error, MAX_COMPONENTS, Result};
 pub use family::{Belief, Family, Fixed, Flaw, Notice, Overview, Tally};
 pub use fit::{Fit, Maximum, Memory, Online, OnlineState, Report};
-pub use inference::{Bootstrap, Candidate, Estimate, RatioTest, Select, Selection};
+pub use inference::{
+    Bootstrap, Candidate, Contingency, Deviance, Estimate, Merger, Merging, RatioTest, Select, Selection,
+};
 pub use kinds::{Either, Kinds};
 pub use kmeans::{KMeans, kmeans};
 pub use levels::LevelTable;
-pub use mixture::{Boundary, Logit, Mixture, Noise, OneColumn, Predictions, Sampler, Samples};
+pub use mixture::{
+    Boundary, Classification, Logit, Mixture, Noise, OneColumn, Predictions, Sampler, Samples,
+};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use pass::{Cutoff, Statistics};

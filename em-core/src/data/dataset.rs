@@ -238,6 +238,11 @@ impl<F: Real> Dataset<F> {
         Self { labels: Some((0..self.n_rows()).map(code).collect()), ..self.clone() }
     }
 
+    /// The same cells with no labels.
+    pub(crate) fn unlabelled(&self) -> Self {
+        Self { labels: None, ..self.clone() }
+    }
+
     /// Some of the rows, in the order given, with the weights given and no labels.
     pub(crate) fn subset(&self, rows: &[(usize, f64)]) -> Self {
         let n_columns = self.n_columns();

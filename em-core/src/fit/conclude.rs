@@ -8,8 +8,7 @@ use crate::driver::{Driver, Ranked, Run};
 use crate::erased::sorted;
 use crate::matching::pair_off;
 use crate::{
-    Family, Logit, Mixture, MixtureComponent, Notice, Parameter, Problem, Score, Start, Statistics, Stop,
-    Summary,
+    Family, Mixture, MixtureComponent, Notice, Parameter, Problem, Score, Start, Statistics, Stop, Summary,
 };
 
 /// Two fits disagree if they put more than this share of the rows in different components.
@@ -161,17 +160,9 @@ fn sort_components<C: MixtureComponent>(
     statistics.sums = order.iter().flat_map(|&j| &statistics.sums[j * width..][..width]).copied().collect();
     statistics.counts =
         order.iter().copied().chain(order.len()..mixture.n_terms()).map(|j| statistics.counts[j]).collect();
-    if let Some(logit) = mixture.logit() {
-        let sorted = Logit::new(
-            logit.design().clone(),
-            order.iter().map(|&j| logit.coefficients()[j].clone()).collect(),
-        );
-        mixture.weighting.logit = Some(sorted.expect("they are the same coefficients"));
-    }
     if mixture.has_groups() {
         let counts = statistics.mixing.split_off(statistics.mixing.len() - order.len());
         statistics.mixing.extend(order.iter().map(|&j| counts[j]));
     }
-    mixture.weights = order.iter().map(|&j| mixture.weights[j]).collect();
-    mixture.components = order.iter().map(|&j| mixture.components[j].clone()).collect();
+    mixture.reorder(&order);
 }

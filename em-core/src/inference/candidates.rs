@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::Candidate;
+use super::classes::Partition;
 use crate::driver::{Driver, Goal, Ranked};
 use crate::erased::{best, in_parallel, sorted};
 use crate::error::unless_failed;
@@ -42,6 +43,8 @@ pub(super) struct Entry<Fam: Family> {
     /// The best screening run on the sample, and whether it is newer than the fit.
     screened: Option<Ranked<Fam::Component>>,
     is_stale: bool,
+    /// Whether its components are shared among classes, so that its starts are all the search that it has.
+    has_classes: bool,
     /// The passes over all rows that it has had.
     passes: usize,
 }
@@ -64,7 +67,8 @@ pub(super) fn entries<Fam: Family>(
             Err(error) => (None, error),
         };
         let candidate = Candidate { family, k, fit: Err(error), searched: false, borrowed: false };
-        let entry = Entry { candidate, problem, screened: None, is_stale: false, passes: 0 };
+        let entry =
+            Entry { candidate, problem, screened: None, is_stale: false, has_classes: false, passes: 0 };
         if !entries.iter().any(|other| other.contains(&entry) && entry.contains(other)) {
             entries.push(entry);
         }
@@ -99,6 +103,27 @@ pub(super) fn screen<Fam: Family>(
         race_all(entries, &[groups])?;
     }
     entries.iter_mut().try_for_each(|entry| entry.bring_to_all_rows(data))
+}
+
+/// A few steps for `entries` of one k from each of these `partitions`. With none, the entries are dropped.
+pub(super) fn screen_classes<Fam: Family>(
+    entries: &mut Vec<Entry<Fam>>,
+    partitions: Vec<Partition>,
+    data: &dyn Source<Fam::Component>,
+) -> Result<()> {
+    entries.retain(|_| !partitions.is_empty());
+    let Some(lead) = entries.iter().find_map(|entry| entry.problem.as_ref()) else { return Ok(()) };
+    let points = Points::new(lead, lead.subsample.rows.unlabelled(), lead.subsample.thinning())?;
+    for entry in entries {
+        entry.has_classes = true;
+        for Partition { groups, classes } in &partitions {
+            let Some(problem) = &entry.problem else { break };
+            if let Some(start) = unless_failed(points.estimate(problem, groups, classes.len()))? {
+                entry.borrow(&start.with_classes(classes.clone())?, data)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// `mixture` without each of its lightest components in turn. The weights are left as they are.
@@ -214,6 +239,13 @@ impl<Fam: Family> Entry<Fam> {
         observer: &mut Observer<Fam::Component>,
     ) -> Result<()> {
         let Some(problem) = &self.problem else { return Ok(()) };
+        if self.has_classes {
+            self.candidate.searched = true;
+            let Ok(screened) = std::mem::replace(&mut self.candidate.fit, Err(NO_START.into())) else {
+                return Ok(());
+            };
+            return self.borrow(&screened.mixture, data).map(|()| self.candidate.borrowed = false);
+        }
         let (Problem { em, summary, subsample, .. }, broad) = (problem, problem.broad());
         let has_own_sample =
             subsample.is_collapsed || Subsample::rate_for(summary, broad, em.k, em.effort) == subsample.rate;

@@ -1,11 +1,16 @@
-//! Questions that take many fits: which model, how many components, how sure.
+//! Questions beyond one fit: which model, how many components or clusters, how good, how sure.
 
 mod bootstrap;
 mod candidates;
+mod classes;
+mod contingency;
+mod merging;
 mod ratio_test;
 mod select;
 
 pub use bootstrap::{Bootstrap, Estimate};
+pub use contingency::{Contingency, Deviance};
+pub use merging::{Merger, Merging};
 pub use ratio_test::RatioTest;
 pub use select::{Candidate, Select, Selection};
 

@@ -4,15 +4,16 @@
 //! leaders then get the whole search, and no candidate is left below a model that is nested in it.
 
 use std::fmt;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeInclusive};
 
-use super::candidates::{Entry, entries, restore_nesting, screen};
+use super::candidates::{Entry, entries, restore_nesting, screen, screen_classes};
+use super::classes::Classes;
 use crate::erased::{in_parallel, sorted};
 use crate::error::check_k;
 use crate::problem::{Subsample, summarize_and_sample};
 use crate::{
     Criterion, Dataset, Em, Error, Family, Fit, Notice, Observer, Progress, Real, Result, Rows, Source,
-    Stage, Start, Stop,
+    Stage, Start, Stop, Summary,
 };
 
 /// A criterion within this of the best is a near tie: the data barely tells the two apart.
@@ -24,7 +25,7 @@ const LEADERS: usize = 4;
 const LEADERS_LAG: f64 = 20.0;
 
 /// So few values of k for one family all get the whole search, unless the rows are sampled.
-const FEW_CANDIDATES: usize = 12;
+const FEW_CANDIDATES: usize = 20;
 
 /// The most candidates of one choice.
 const MOST_CANDIDATES: usize = 10_000;
@@ -32,20 +33,22 @@ const MOST_CANDIDATES: usize = 10_000;
 /// A choice among numbers of components and families, made by [`Em::select`].
 #[derive(Clone)]
 pub struct Select<Fam: Family> {
-    em: Em<Fam>,
-    ks: Vec<usize>,
-    families: Vec<Fam>,
-    criterion: Criterion,
+    pub(super) em: Em<Fam>,
+    pub(super) ks: Vec<usize>,
+    pub(super) families: Vec<Fam>,
+    pub(super) criterion: Criterion,
+    per_class: Option<RangeInclusive<usize>>,
 }
 
 impl<Fam: Family<Component: fmt::Debug> + fmt::Debug> fmt::Debug for Select<Fam> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { em, ks, families, criterion } = self;
+        let Self { em, ks, families, criterion, per_class } = self;
         f.debug_struct("Select")
             .field("em", em)
             .field("ks", ks)
             .field("families", families)
             .field("criterion", criterion)
+            .field("per_class", per_class)
             .finish()
     }
 }
@@ -114,7 +117,13 @@ impl<Fam: Family> Em<Fam> {
     /// Chooses k among `ks`, in place of this fit's own, by BIC.
     pub fn select(&self, ks: impl IntoIterator<Item = usize>) -> Select<Fam> {
         let ks = ks.into_iter().take(MOST_CANDIDATES + 1).collect();
-        Select { em: self.clone(), ks, families: vec![self.family.clone()], criterion: Criterion::Bic }
+        Select {
+            em: self.clone(),
+            ks,
+            families: vec![self.family.clone()],
+            criterion: Criterion::Bic,
+            per_class: None,
+        }
     }
 }
 
@@ -127,6 +136,26 @@ impl<Fam: Family> Select<Fam> {
     /// The criterion to choose by.
     pub fn criterion(self, criterion: Criterion) -> Self {
         Self { criterion, ..self }
+    }
+
+    /// Makes each label a [class](crate::Mixture::with_classes) of so many components. Each k is then their total,
+    /// shared among the classes as the criterion likes best. Rows with no label count too. A k for which the classes
+    /// are too small is left out.
+    ///
+    /// ```
+    /// use em_core::{Em, Rows};
+    /// use em_poisson::Poisson;
+    ///
+    /// // Class 0 lies on both sides of class 1.
+    /// let counts = [0.0, 1.0, 2.0, 1.0, 20.0, 22.0, 19.0, 21.0, 80.0, 85.0, 78.0, 82.0];
+    /// let labels = [0, 0, 0, 0, 1, 1, 1, 1, 0, 0, 0, 0].map(Some);
+    /// let select = Em::new(Poisson::default(), 2).select(2..=4).per_class(1..=2);
+    /// let choice = select.fit(Rows::from(&counts).labelled(&labels))?;
+    /// assert_eq!(choice.best().mixture.predict_classes(&[1.0, 20.0, 90.0])?.components, [0, 1, 0]);
+    /// # Ok::<(), em_core::Error>(())
+    /// ```
+    pub fn per_class(self, components: RangeInclusive<usize>) -> Self {
+        Self { per_class: Some(components), ..self }
     }
 
     /// Fits every candidate to `rows` and chooses.
@@ -143,20 +172,32 @@ impl<Fam: Family> Select<Fam> {
     ) -> Result<Selection<Fam::Component>> {
         self.em.refuse_variational("a choice of model, since it finds k itself")?;
         let (summary, subsample) = summarize_and_sample(&self.widest()?, data)?;
+        let classes = self.classes(&summary, &subsample)?;
         let (mut all, mut going) = (Vec::new(), true);
         for &k in &self.ks {
             if going {
                 let mut own = entries(&self.em, &self.families, k, &summary, &subsample);
-                screen(&mut own, None, data)?;
+                match &classes {
+                    Some(classes) => screen_classes(&mut own, classes.partitions(k).collect(), data)?,
+                    None => screen(&mut own, None, data)?,
+                }
                 all.append(&mut own);
-                going = self.show(&all, observer);
+                going = all.is_empty() || self.show(&all, observer);
             }
         }
-        if going {
+        if all.is_empty() {
+            return Err(Error::unsupported(
+                "the classes have too few rows for so many components",
+                "fit fewer",
+            ));
+        }
+        if going && classes.is_none() {
             self.look_back(&mut all, data)?;
         }
         while going {
-            restore_nesting(&mut all, data)?;
+            if classes.is_none() {
+                restore_nesting(&mut all, data)?;
+            }
             let mut leaders = self.leaders(&mut all, &subsample);
             if leaders.is_empty() {
                 break;
@@ -202,6 +243,18 @@ impl<Fam: Family> Select<Fam> {
             ..self.em.clone()
         };
         em.check().map(|()| em)
+    }
+
+    /// The starts of a choice within classes, if it is one.
+    fn classes<'a>(&self, summary: &Summary, subsample: &'a Subsample) -> Result<Option<Classes<'a>>> {
+        let Some(each) = self.per_class.clone() else { return Ok(None) };
+        let problem = match summary.last_label {
+            None => "no row has a label",
+            _ if each.is_empty() || each.contains(&0) => "each class must have at least one",
+            _ if self.em.n_weight_columns() > 0 => "they do not combine with covariates or groups",
+            Some(last) => return Classes::new(self, each, last + 1, subsample).map(Some),
+        };
+        Err(Error::parameter("components of each class", problem))
     }
 
     /// Screens again with one component fewer than the best has. A small group that those starts

@@ -97,6 +97,11 @@ impl<C: MixtureComponent> Mixture<C> {
         Ok(Posterior { shares, log_densities })
     }
 
+    /// For each group, a line of responsibilities.
+    pub(super) fn group_shares<F: Real>(&self, data: &Dataset<F>) -> Result<Vec<f64>> {
+        Ok(self.by_group(data)?.shares)
+    }
+
     /// The E-step. The `counts` are of rows, and the sums of the mixing weights are of groups.
     pub(super) fn grouped_pass<F: Real>(&self, data: &Dataset<F>) -> Result<Statistics> {
         let (groups, k, Posterior { shares, log_densities }) =

@@ -1,5 +1,7 @@
 //! A mixture and what can be asked of it.
 
+mod classes;
+mod classification;
 mod column;
 mod display;
 mod groups;
@@ -14,6 +16,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub use classification::Classification;
+pub(crate) use classification::entropy;
 pub use column::{Boundary, OneColumn};
 pub use logit::Logit;
 use logit::Odds;
@@ -44,6 +48,9 @@ pub struct Mixture<C> {
     pub(crate) zero_weight: Option<f64>,
     #[serde(skip_serializing_if = "Weighting::is_absent")]
     pub(crate) weighting: Weighting,
+    /// The class of each component, unless each is its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) classes: Vec<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) n_parameters: Option<usize>,
 }
@@ -65,6 +72,8 @@ struct Unchecked<C> {
     zero_weight: Option<f64>,
     #[serde(default)]
     weighting: Weighting,
+    #[serde(default)]
+    classes: Vec<usize>,
     n_parameters: Option<usize>,
 }
 
@@ -72,9 +81,9 @@ impl<C: MixtureComponent> TryFrom<Unchecked<C>> for Mixture<C> {
     type Error = Error;
 
     fn try_from(
-        Unchecked { weights, components, noise, zero_weight, weighting, n_parameters }: Unchecked<C>,
+        Unchecked { weights, components, noise, zero_weight, weighting, classes, n_parameters }: Unchecked<C>,
     ) -> Result<Self> {
-        Self { weights, components, noise, zero_weight, weighting, n_parameters }.checked()
+        Self { weights, components, noise, zero_weight, weighting, classes, n_parameters }.checked()
     }
 }
 
@@ -91,8 +100,8 @@ impl<C: MixtureComponent> Mixture<C> {
     }
 
     pub(crate) fn unchecked(weights: Vec<f64>, components: Vec<C>) -> Self {
-        let weighting = Weighting::default();
-        Self { weights, components, noise: None, zero_weight: None, weighting, n_parameters: None }
+        let (weighting, classes) = (Weighting::default(), Vec::new());
+        Self { weights, components, noise: None, zero_weight: None, weighting, classes, n_parameters: None }
     }
 
     /// A mixture of known components of counts and, if its weight is given, a point mass at 0.
@@ -112,16 +121,18 @@ impl<C: MixtureComponent> Mixture<C> {
         self.checked()
     }
 
-    /// The same weights and any further term, with other components.
+    /// The same weights, classes and any further term, with other components.
     pub fn with_components<D: MixtureComponent>(&self, components: Vec<D>) -> Result<Mixture<D>> {
-        let (&Self { noise, zero_weight, .. }, weighting) = (self, self.weighting.clone());
-        Mixture { noise, zero_weight, weighting, ..Mixture::unchecked(self.weights.clone(), components) }
-            .checked()
+        let Self { noise, zero_weight, .. } = *self;
+        let (weights, weighting, classes) =
+            (self.weights.clone(), self.weighting.clone(), self.classes.clone());
+        Mixture { weights, components, noise, zero_weight, weighting, classes, n_parameters: None }.checked()
     }
 
     pub(crate) fn checked(mut self) -> Result<Self> {
         check_k(self.k())?;
         same_length("weights", self.weights.len(), "components", self.k())?;
+        self.check_classes()?;
         let kinds = one_of_each_kind(&self.components);
         if let Some(j) = self.components.iter().position(|own| !kinds.iter().all(|kind| own.is_like(kind))) {
             return Err(Error::parameter(
@@ -292,6 +303,20 @@ impl<C: MixtureComponent> Mixture<C> {
         Self { weighting: Weighting::ignoring(self.weighting.n_columns), ..self }
     }
 
+    /// Puts the components in this `order`.
+    pub(crate) fn reorder(&mut self, order: &[usize]) {
+        fn pick<T: Clone>(all: &[T], order: &[usize]) -> Vec<T> {
+            order.iter().filter_map(|&j| all.get(j).cloned()).collect()
+        }
+        if let Some(logit) = self.logit() {
+            let sorted = Logit::new(logit.design().clone(), pick(logit.coefficients(), order));
+            self.weighting.logit = Some(sorted.expect("they are the same coefficients"));
+        }
+        self.weights = pick(&self.weights, order);
+        self.components = pick(&self.components, order);
+        self.classes = pick(&self.classes, order);
+    }
+
     /// The M-steps that its slowest component takes to its estimate.
     pub(crate) fn n_steps(&self) -> usize {
         self.components.iter().map(C::n_steps).max().unwrap_or(1)
@@ -319,7 +344,7 @@ impl<C: MixtureComponent> Mixture<C> {
             offsets[self.k()] -= noise.volume.ln();
         }
         let zeros = self.zero_weight.map_or_else(Vec::new, |_| modelled_columns(&self.components[0]));
-        Terms { offsets, k: self.k(), width: width(&self.components), zeros }
+        Terms { offsets, k: self.k(), width: width(&self.components), zeros, classes: self.classes.clone() }
     }
 
     pub(crate) fn component_refs(&self) -> Vec<&C> {

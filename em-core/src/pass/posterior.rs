@@ -51,11 +51,11 @@ impl<'a, F: Real> Posterior<'a, F> {
 
     /// Has `kernel` write the log-densities of its `k` components: all, or those within a `margin`
     /// of the top. Any further term has its density in its offset, and allows only 0 in the columns `zeros`.
-    /// A labelled row keeps its own term only.
+    /// A labelled row keeps the terms of its class only.
     pub fn evaluate(
         &mut self,
         kernel: &mut (impl Kernel<F> + ?Sized),
-        &Terms { k, ref zeros, .. }: &Terms,
+        &Terms { k, ref zeros, ref classes, .. }: &Terms,
         rows: &Block<F>,
         labels: Option<&[u32]>,
         margin: Option<f64>,
@@ -72,14 +72,15 @@ impl<'a, F: Real> Posterior<'a, F> {
             None => kernel.log_densities(rows, components),
         }
         if let Some(labels) = labels {
-            self.obey(labels);
+            self.obey(labels, classes);
         }
     }
 
-    fn obey(&mut self, labels: &[u32]) {
+    fn obey(&mut self, labels: &[u32], classes: &[usize]) {
         for (j, term) in self.terms.chunks_exact_mut(self.top.len()).enumerate() {
+            let own = classes.get(j).copied().unwrap_or(j) as u32;
             vectorized!(_ => for (value, &label) in term.iter_mut().zip(labels) {
-                *value = if label == UNLABELLED || label == j as u32 { *value } else { F::neg_infinity() };
+                *value = if label == UNLABELLED || label == own { *value } else { F::neg_infinity() };
             });
         }
     }

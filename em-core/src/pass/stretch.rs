@@ -32,6 +32,8 @@ pub(crate) struct Terms {
     pub width: usize,
     /// The columns in which a point mass lies at 0.
     pub zeros: Vec<usize>,
+    /// The label that each component takes, unless that is its own number.
+    pub classes: Vec<usize>,
 }
 
 /// A component on a row of a block, for [`Stretch::weigh_pairs`].

@@ -144,7 +144,9 @@ impl Mixing {
         if !counts.iter().all(|&count| count >= 0.0) {
             return Err(Degenerate("the statistics are impossible"));
         }
-        let mut next = Mixture { weights: Vec::new(), components, weighting, n_parameters: None, ..*mixture };
+        let classes = mixture.classes.clone();
+        let mut next =
+            Mixture { weights: Vec::new(), components, weighting, classes, n_parameters: None, ..*mixture };
         next.set_term_weights(self.shares(mixture, counts));
         Ok(next)
     }

@@ -24,6 +24,11 @@ pub struct Draw<C> {
 }
 
 impl<C: MixtureComponent> Draw<C> {
+    /// Every row.
+    pub(crate) fn all() -> Self {
+        Self { rate: f64::INFINITY, seed: 0, surprising: None }
+    }
+
     /// The rows that it chooses of `source`, in which an observation weighs `unit`. The rate is for each
     /// observation, and in the sample one weighs 1.
     pub(crate) fn take_from(self, source: &dyn Source<C>, unit: f64) -> Result<Dataset> {

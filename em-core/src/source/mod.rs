@@ -11,8 +11,13 @@ pub(crate) use score::{refuse_noise_with_missing, refuse_relative_weights};
 
 use crate::component::{check_rows, one_of_each_kind};
 use crate::data::parallel::reduce;
+use crate::erased::in_parallel;
 use crate::pass::Economy;
-use crate::{Cutoff, Dataset, Error, Mixture, MixtureComponent, Real, Result, Statistics, Summary};
+use crate::{
+    Classification, Cutoff, Dataset, Error, Mixture, MixtureComponent, Real, Result, Statistics, Summary,
+};
+
+const CLASSIFIED_CELLS: f64 = 1e6;
 
 /// Data that mixtures of `C` can be fitted to, wherever it lies.
 ///
@@ -39,6 +44,19 @@ pub trait Source<C>: Sync {
     /// Each distinct row once with its total weight, unless there are over `most`. A fit then needs no other pass.
     fn distinct(&self, _most: usize) -> Result<Option<Drawn>> {
         Ok(None)
+    }
+
+    /// How clearly each of `mixtures` sorts the rows, which are known to be valid. By default that is judged on a
+    /// sample of about a million cells.
+    fn classify(&self, mixtures: &[&Mixture<C>]) -> Result<Vec<Classification>>
+    where
+        C: MixtureComponent,
+    {
+        let summary = self.summarize(0)?;
+        let most = CLASSIFIED_CELLS / summary.columns.len() as f64;
+        let is_whole = summary.rows as f64 <= most || mixtures.iter().any(|own| own.has_groups());
+        let rate = if is_whole { f64::INFINITY } else { most / summary.weight };
+        self.sample(&Draw { rate, seed: 0, surprising: None })?.pack(1.0)?.classify(mixtures)
     }
 
     /// All the rows, if they lie here as one dataset. A search on all of them then needs no copy.
@@ -143,6 +161,17 @@ impl<P: Pieces, C: MixtureComponent> Source<C> for P {
         if all.is_some() { read.map(|()| all) } else { Ok(None) }
     }
 
+    fn classify(&self, mixtures: &[&Mixture<C>]) -> Result<Vec<Classification>> {
+        if mixtures.iter().any(|own| own.has_groups()) && self.only_piece().is_none() {
+            return self.sample(&Draw::<C>::all())?.pack(1.0)?.classify(mixtures);
+        }
+        let each =
+            |piece: &Dataset<_>| in_parallel(mixtures, |own| own.classify(piece)).into_iter().collect();
+        fold(self, each, |all: Vec<Classification>, more| {
+            all.into_iter().zip(more).map(|(a, b)| a.merge(b)).collect()
+        })
+    }
+
     fn in_memory(&self) -> Option<&Dataset> {
         (self.only_piece()? as &dyn std::any::Any).downcast_ref()
     }
@@ -191,8 +220,7 @@ impl<C: MixtureComponent> Mixture<C> {
         self.check_source(data)?;
         if self.has_groups() && data.in_memory().is_none() {
             // A group may lie in several pieces.
-            return self
-                .expect(&Draw { rate: f64::INFINITY, seed: 0, surprising: None }.take_from(data, 1.0)?);
+            return self.expect(&Draw::all().take_from(data, 1.0)?);
         }
         Ok(self.expect_checked(data, false)?.0)
     }

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Source;
 use crate::error::same_length;
-use crate::{Cutoff, Dataset, Error, Mixture, MixtureComponent, Real, Result, Rows, Statistics, Summary};
+use crate::{
+    Classification, Cutoff, Dataset, Error, Mixture, MixtureComponent, Real, Result, Rows, Statistics,
+    Summary,
+};
 
 /// A way to weigh fit against size. Lower is better for all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +21,23 @@ pub enum Criterion {
     Aic,
     /// BIC − 2 Σ ln(each row's largest responsibility), which favours separate groups.
     Icl,
+    /// −2 ln L + p ln((n + 2) / 24): BIC adjusted for the sample size (Sclove, 1987).
+    Abic,
+    /// −2 ln L + p (ln n + 1): the consistent AIC (Bozdogan, 1987).
+    Caic,
+}
+
+/// Its usual abbreviation.
+impl std::fmt::Display for Criterion {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Bic => "BIC",
+            Self::Aic => "AIC",
+            Self::Icl => "ICL",
+            Self::Abic => "aBIC",
+            Self::Caic => "CAIC",
+        })
+    }
 }
 
 /// The log-likelihood of a mixture, with what the information criteria need.
@@ -60,12 +80,24 @@ impl Score {
         self.bic() + 2.0 * self.doubt
     }
 
+    /// BIC adjusted for the sample size.
+    pub fn abic(&self) -> f64 {
+        -2.0 * self.log_likelihood + self.n_parameters as f64 * ((self.n + 2.0) / 24.0).ln()
+    }
+
+    /// The consistent AIC.
+    pub fn caic(&self) -> f64 {
+        self.bic() + self.n_parameters as f64
+    }
+
     /// The value of one criterion.
     pub fn by(&self, criterion: Criterion) -> f64 {
         match criterion {
             Criterion::Bic => self.bic(),
             Criterion::Aic => self.aic(),
             Criterion::Icl => self.icl(),
+            Criterion::Abic => self.abic(),
+            Criterion::Caic => self.caic(),
         }
     }
 
@@ -118,6 +150,12 @@ impl<C: MixtureComponent> Mixture<C> {
             refuse_relative_weights(summary)?;
         }
         Ok(Score::new(self, &statistics.scaled(summary.unit().recip()), summary.n()))
+    }
+
+    /// How clearly it sorts the rows of `data` into its classes.
+    pub fn classification(&self, data: &dyn Source<C>) -> Result<Classification> {
+        self.check_source(data)?;
+        data.classify(&[self])?.pop().filter(|own| !own.assigned.is_empty()).ok_or(Error::NoRows)
     }
 
     /// The [log-likelihood](Score::log_likelihood) of `rows`.

@@ -153,7 +153,8 @@ fn bad_settings_are_refused_by_name() {
 fn what_does_not_combine_says_so() {
     let gappy = [1.0, 2.0, f64::NAN, 4.0, 9.0, 3.5];
     assert_refused!(em(1).noise(Volume::OfData).fit(&gappy), Error::Unsupported { .. });
-    assert_refused!(em(1).likelihood_ratio_test(&gappy, 9), Error::Unsupported { .. });
+    let refusal = em(1).weight_prior(2.0).likelihood_ratio_test(&gappy, 9).unwrap_err().to_string();
+    assert!(refusal.starts_with("the likelihood-ratio test takes no prior;"), "{refusal}");
     assert_refused!(em(1).likelihood_ratio_test(&VALUES, 0), Error::Parameter { .. });
     let product = Em::new(Product::new(Gaussian::full(), 1, Gaussian::full()), 1);
     assert_refused!(product.prepare(&Dataset::new(&VALUES).unwrap()), Error::Parameter { name: "split", .. });

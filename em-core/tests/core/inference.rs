@@ -1,5 +1,6 @@
 //! Model choice, the bootstrap and the likelihood-ratio test.
 
+use em_bernoulli::Bernoulli;
 use em_core::{Criterion, Em, Error, Mixture, Result, Rows, Start};
 use em_gaussian::{Covariance, Gaussian, Normal};
 
@@ -106,5 +107,19 @@ fn the_ratio_test_tells_one_group_from_two() -> Result<()> {
     assert!(test.replicates.len() == 19 && test.replicates.iter().all(|&ratio| ratio >= 0.0));
     let one = on_line(&[[1.0, 0.0, 1.0]]).sample(120, 5)?;
     assert!(em(1).likelihood_ratio_test(&one, 19)?.p_value > 0.1);
+    Ok(())
+}
+
+#[test]
+fn the_ratio_test_copies_the_missing_cells() -> Result<()> {
+    // Each row keeps one of three bits, so no second class can gain anything.
+    let cells: Vec<f64> =
+        (0..180).map(|at| if at % 3 == at / 3 % 3 { f64::from(at % 7 < 3) } else { f64::NAN }).collect();
+    let test = |cells: &[f64]| {
+        Em::new(Bernoulli::new(), 1).effort(0.2).likelihood_ratio_test(Rows::row_major(cells, 3), 10)
+    };
+    assert!(test(&cells)?.replicates.iter().all(|&ratio| ratio < 1e-3));
+    let whole: Vec<f64> = (0..180).map(|at| f64::from(at % 7 < 3)).collect();
+    assert!(test(&whole)?.replicates.iter().any(|&ratio| ratio > 0.5));
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The driver, seen through the public API, with Gaussian and Poisson components.
 
 mod bad_input;
+mod classes;
 mod distribution;
 mod ecosystem;
 mod fitting;
