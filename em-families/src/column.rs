@@ -165,8 +165,7 @@ impl Column {
     pub fn number(&self, text: &str) -> Option<f64> {
         let is_unknown_label = || self.role == Role::Labels && Key::of(text) == Key::of(UNKNOWN_LABEL);
         // Of other words, such as died and survived, the order does not tell which is the event.
-        let is_word = |word: &&str| self.role == Role::Event && word.eq_ignore_ascii_case(trim(text));
-        let word = WORDS.iter().find_map(|pair| pair.iter().position(is_word));
+        let word = sense(text).filter(|_| self.role == Role::Event);
         match word.or(self.levels.as_ref()?.find(text)) {
             Some(level) => (level < self.known.unwrap_or(usize::MAX)).then_some(level as f64),
             None => (is_missing(text) || is_unknown_label()).then_some(f64::NAN),
@@ -254,6 +253,9 @@ impl Column {
         let mut sorted = learnt.to_vec();
         sorted.sort_by_cached_key(|level| (Key::of(level), level.clone()));
         match learnt {
+            [_, _] if self.is_two_valued() && sorted.iter().all(|level| sense(level).is_some()) => {
+                sorted.sort_by_key(|level| sense(level));
+            }
             [only] if self.is_two_valued() => sorted = with_partner(only),
             [only] if Key::of(only) == Key::of("1") && self.marks.iter().any(|mark| !is_missing(mark)) => {
                 let remedy = "leave unknown labels empty, or rename the class";
@@ -305,6 +307,11 @@ impl Column {
     pub(crate) fn refuse(&self, problem: impl Into<String>) -> Refusal {
         Refusal::Column { column: self.name.clone(), problem: problem.into() }
     }
+}
+
+/// 0 for a word that means no, and 1 for one that means yes.
+fn sense(text: &str) -> Option<usize> {
+    WORDS.iter().find_map(|pair| pair.iter().position(|word| word.eq_ignore_ascii_case(trim(text))))
 }
 
 /// A word without its case, spaces or stops. Signs stay, since `A+` is not `A-`.

@@ -7,7 +7,8 @@
 //! | what a column is for, and how its values become numbers | [`Column`], [`Schema`] |
 //! | what a model is conditional on | [`Given`] |
 //! | which options go together | [`Settings`] |
-//! | what is fitted, and what is reported | [`Plan`], [`report`] |
+//! | what is fitted, and what is reported | [`Plan`], [`report`], [`table`] |
+//! | how classes are named, merged and judged | [`Model::classes`], [`Model::merged`], [`Confusion`] |
 //! | which families there are | [`Kind`], [`Plugin`] |
 //! | what is saved, and how | [`Model`], [`files`] |
 //!
@@ -32,6 +33,7 @@
 //! A program that has its own columns needs only a [`Spec`], which names a family and builds an [`AnyFamily`].
 
 mod any;
+mod classes;
 mod coefficients;
 mod column;
 pub mod describe;
@@ -46,13 +48,16 @@ mod plugin;
 pub mod precision;
 mod refusal;
 mod registry;
+mod replay;
 pub mod report;
 mod schema;
 mod settings;
 mod spec;
+pub mod table;
 pub mod text;
 
 pub use any::{AnyComponent, AnyFamily, Component, OtherComponent, OtherFamily};
+pub use classes::{Confusion, Crosstab};
 pub use column::{Column, Role, are_two_values};
 pub use em_categorical::MAX_LEVELS;
 pub use em_gaussian::Structure;
@@ -63,6 +68,7 @@ pub use plan::Plan;
 pub use plugin::{Cells, Plugin};
 pub use refusal::{Refusal, Setting};
 pub use registry::{Kind, Registered};
+pub use replay::Replay;
 pub use schema::{Families, Holds, Schema};
 pub use settings::{Settings, Starts};
 pub use spec::{Layout, Spec, Trials};

@@ -7,6 +7,7 @@ use em_regression::Line;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::classes::{classes_of, letters};
 use crate::coefficients::{Coefficients, Terms};
 use crate::{AnyComponent, Cells, Given, Kind, Layout, Role, Spec, Trials};
 
@@ -26,8 +27,10 @@ pub struct Model {
     /// For a column of levels, the value that each level number stands for. For a Bernoulli
     /// column, those of 0 and 1. A column that is not here holds the numbers themselves.
     pub levels: BTreeMap<String, Vec<String>>,
-    /// The name of each component, if it was fitted to labels. One beyond the labels has an empty name.
+    /// The name of each component's class, if it was fitted to labels or merged. One beyond the labels has an empty name.
     pub labels: Option<Vec<String>>,
+    /// The column that those labels came from.
+    pub label_column: Option<String>,
     /// The mixture.
     pub mixture: Mixture<AnyComponent>,
 }
@@ -69,6 +72,8 @@ struct File {
     levels: BTreeMap<String, Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     labels: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label_column: Option<String>,
     /// A note for people, which a front end adds to a fit that was cut short.
     #[serde(rename = "converged", skip_serializing)]
     _converged: Option<bool>,
@@ -110,6 +115,11 @@ impl<'a> Names<'a> {
         }
     }
 
+    /// Whether a parameter is the probability of a level, or of one of two values.
+    pub fn is_chance(&self, place: Place) -> bool {
+        matches!(place.column().and_then(|column| self.cells(column)), Some(Cells::TwoValues | Cells::Levels))
+    }
+
     /// What a column holds, if it is modelled.
     pub fn cells(&self, column: usize) -> Option<Cells> {
         self.row[column].1.kind().map(Kind::cells)
@@ -126,9 +136,10 @@ fn are_distinct(names: &[String], count: usize) -> bool {
 }
 
 impl Model {
-    /// A model with no levels or labels.
+    /// A model with no levels. Any classes of several components are labelled A, B, …
     pub fn new(spec: Spec, columns: Vec<String>, mixture: Mixture<AnyComponent>) -> Result<Self> {
-        let model = Self { spec, columns, levels: BTreeMap::new(), labels: None, mixture };
+        let labels = (mixture.n_classes() < mixture.k()).then(|| letters(&mixture));
+        let model = Self { spec, columns, levels: BTreeMap::new(), labels, label_column: None, mixture };
         model.check().map(|()| model)
     }
 
@@ -181,6 +192,7 @@ impl Model {
             ridge: Some(spec.ridge).filter(|&ridge| ridge != 0.0),
             levels: self.levels.clone(),
             labels: self.labels.clone(),
+            label_column: self.label_column.clone(),
             _converged: None,
             n_parameters: Some(mixture.n_parameters()),
             weights: mixture.weights().to_vec(),
@@ -220,8 +232,11 @@ impl Model {
         if file.group.is_some() {
             mixture = mixture.with_groups()?;
         }
-        let mut model =
-            Self { spec, columns: file.columns, levels: file.levels, labels: file.labels, mixture };
+        if let Some(labels) = file.labels.as_ref().filter(|labels| labels.len() == mixture.k()) {
+            mixture = mixture.with_classes(classes_of(labels))?;
+        }
+        let File { columns, levels, labels, label_column, .. } = file;
+        let mut model = Self { spec, columns, levels, labels, label_column, mixture };
         model.check()?;
         let n_parameters = file.n_parameters.map_or_else(|| model.count_parameters(), Ok)?;
         model.mixture = model.mixture.with_n_parameters(n_parameters);
@@ -255,13 +270,9 @@ impl Model {
         if let Some(name) = self.spec.events.iter().find(|name| !seen.contains_key(name.as_str())) {
             return Err(invalid(format!("it has no column of times for the events in {name:?}")));
         }
-        if let Some(labels) = &self.labels {
-            let named: Vec<String> = labels.iter().filter(|label| !label.is_empty()).cloned().collect();
-            if labels.len() != self.mixture.k() || !are_distinct(&named, named.len()) {
-                return Err(invalid(
-                    "its \"labels\" must be one for each component, and distinct unless empty",
-                ));
-            }
+        let classes = (0..self.mixture.k()).map(|j| self.mixture.class_of(j));
+        if !classes.eq(self.labels.as_deref().map_or_else(|| (0..self.mixture.k()).collect(), classes_of)) {
+            return Err(invalid("its \"labels\" must be one for each component, and alike within a class"));
         }
         // The family of each cell's part, unless that is of another, and the cell's number of levels.
         let mut counts = Vec::new();

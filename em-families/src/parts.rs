@@ -111,7 +111,8 @@ impl Model {
                 .with_components(mixture.components().iter().map(trimmed).collect::<em_core::Result<_>>()?)?;
             let mut levels = self.levels.clone();
             levels.retain(|name, _| columns.contains(name));
-            let mut model = Self { spec, columns, levels, labels: self.labels.clone(), mixture };
+            let (labels, label_column) = (self.labels.clone(), self.label_column.clone());
+            let mut model = Self { spec, columns, levels, labels, label_column, mixture };
             model.mixture = model.mixture.clone().with_n_parameters(model.count_parameters()?);
             Ok(model)
         };

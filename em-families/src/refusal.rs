@@ -9,6 +9,7 @@ use crate::text::quoted;
 #[expect(missing_docs, reason = "each is the option of that name")]
 pub enum Setting {
     K,
+    PerClass,
     Covariance,
     Factors,
     Df,
@@ -81,6 +82,7 @@ impl Setting {
     pub fn name(self) -> &'static str {
         match self {
             Self::K => "k",
+            Self::PerClass => "per_class",
             Self::Covariance => "covariance",
             Self::Factors => "factors",
             Self::Df => "df",

@@ -1,12 +1,13 @@
 //! What a fit found, by name, and as JSON. A front end only lays it out.
 
 use em_core::{
-    Bootstrap, Candidate, Estimate, Fit, Notice, OnlineState, RatioTest, Report, Score, Selection,
+    Bootstrap, Classification, Contingency, Estimate, Fit, Merging, Mixture, Notice, OnlineState, RatioTest,
+    Report, Result, Score, Source,
 };
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{AnyComponent, Model, Schema, Spec};
+use crate::table::{Line, Table};
+use crate::{AnyComponent, Model, Schema};
 
 /// All that a fit found.
 #[derive(Debug)]
@@ -18,8 +19,14 @@ pub struct Outcome {
     pub report: Report,
     /// What online EM can go on from.
     pub online: OnlineState<AnyComponent>,
-    /// The candidates, if the model was chosen.
-    pub choice: Option<Choice>,
+    /// The figures of each candidate, or of the one fit.
+    pub table: Table,
+    /// If the model was chosen, that of each line of the table that has a fit.
+    pub candidates: Option<Vec<Option<Model>>>,
+    /// How clearly the model sorts the rows, once it is [judged](Self::judge).
+    pub classification: Option<Classification>,
+    /// How its components were [merged](Self::merge), if they were.
+    pub merging: Option<Merging>,
     /// The standard errors, once they are added.
     pub bootstrap: Option<Bootstrap>,
     /// The tests of k, once they are added.
@@ -28,49 +35,61 @@ pub struct Outcome {
     pub notices: Vec<String>,
 }
 
-/// The candidates of a choice.
-#[derive(Debug)]
-pub struct Choice {
-    /// Their fits.
-    pub selection: Selection<AnyComponent>,
-    /// The spec that each one's `family` stands for.
-    pub specs: Vec<Spec>,
-    /// How each fared.
-    pub standings: Vec<Standing>,
-}
-
-/// How a candidate fared. [`Candidate`] and [`Selection`] explain the flags.
-#[derive(Clone, Debug, Serialize)]
-#[expect(missing_docs, reason = "they are documented where they come from")]
-pub struct Standing {
-    pub chosen: bool,
-    pub near_tie: bool,
-    pub searched: bool,
-    pub borrowed: bool,
-    /// Whether it has a fit, and that has no flawed component.
-    pub regular: bool,
-    /// Why it has no fit.
-    pub error: Option<String>,
-}
-
 impl Outcome {
     pub(crate) fn new(model: Model, fit: &Fit<AnyComponent>, schema: &Schema) -> Self {
         let mut notices = Notice::describe_all(&fit.report.notices, &model.row_names());
         notices.extend(schema.notices());
         Self {
+            table: Table::of_fit(fit, &model.spec),
             model,
             report: fit.report.clone(),
             online: fit.online_state(),
-            choice: None,
+            candidates: None,
+            classification: None,
+            merging: None,
             bootstrap: None,
             ratio_tests: Vec::new(),
             notices,
         }
     }
 
+    /// The model of each line of the table that has one.
+    pub fn models(&self) -> Vec<Option<&Model>> {
+        self.candidates
+            .as_ref()
+            .map_or_else(|| vec![Some(&self.model)], |all| all.iter().map(Option::as_ref).collect())
+    }
+
+    /// Adds each model's entropy and any G² on the `data` that it was fitted to, and the classification table.
+    pub fn judge(&mut self, data: &dyn Source<AnyComponent>) -> Result<()> {
+        let mixtures = Vec::from_iter(self.models().into_iter().flatten().map(|model| &model.mixture));
+        let contingency = Contingency::new(&self.model.spec.family()?, &self.model.mixture, data)?;
+        let deviance =
+            |mixture: &&Mixture<_>| contingency.as_ref().map(|table| table.deviance(mixture)).transpose();
+        let deviances = mixtures.iter().map(deviance).collect::<Result<Vec<_>>>()?;
+        let figures = data.classify(&mixtures)?.into_iter().zip(deviances);
+        for (line, (found, deviance)) in
+            self.table.lines.iter_mut().filter(|line| line.score.is_some()).zip(figures)
+        {
+            (line.entropy, line.deviance) = (found.relative_entropy(), deviance);
+            if line.standing.chosen {
+                self.classification = Some(found);
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the model a [merged](Model::merged) one. The table stays that of the components.
+    pub fn merge(&mut self, data: &dyn Source<AnyComponent>, clusters: Option<usize>) -> Result<()> {
+        let (model, merging) = self.model.merged(data, clusters)?;
+        self.classification = Some(model.mixture.classification(data)?);
+        (self.model, self.merging) = (model, Some(merging));
+        Ok(())
+    }
+
     /// The report, without the model. A key that does not apply is left out.
     pub fn to_json(&self) -> Value {
-        let (report, choice) = (&self.report, self.choice.as_ref());
+        let (report, choice) = (&self.report, self.candidates.as_ref().map(|_| &self.table));
         let run = json!({
             "notices": self.notices,
             "converged": report.converged(),
@@ -84,41 +103,25 @@ impl Outcome {
             "maxima": report.maxima,
             "sample_rows": report.sample_rows,
             "data": { "missing_cells": report.missing_cells, "relative_weights": report.has_relative_weights },
-            "criterion": choice.map(|choice| choice.selection.criterion),
-            "candidates": choice.map(Choice::to_json),
+            "criterion": choice.map(|choice| choice.criterion),
+            "candidates": choice.map(|choice| choice.lines.iter().map(Line::to_json).collect::<Value>()),
+            "classification": self.classification.as_ref().map(|found| classification(&self.model, found)),
+            "merging": self.merging,
             "bootstrap": self.bootstrap.as_ref().map(|errors| bootstrap(&self.model, errors)),
             "ratio_tests": (!self.ratio_tests.is_empty()).then_some(&self.ratio_tests),
         });
-        joined([score(&report.score), run])
+        joined([self.table.chosen().figures(), run])
     }
 }
 
-impl Choice {
-    pub(crate) fn new(selection: Selection<AnyComponent>, specs: &[Spec], schema: &Schema) -> Self {
-        let standing = |candidate: &Candidate<AnyComponent>| Standing {
-            chosen: std::ptr::eq(candidate, selection.chosen()),
-            near_tie: selection.is_near_tie(candidate),
-            searched: candidate.searched,
-            borrowed: candidate.borrowed,
-            regular: candidate.fit.as_ref().is_ok_and(|fit| fit.report.is_regular()),
-            error: candidate.fit.as_ref().err().map(|error| schema.explain(error).to_string()),
-        };
-        Self {
-            standings: selection.candidates.iter().map(standing).collect(),
-            selection,
-            specs: specs.into(),
-        }
-    }
-
-    fn to_json(&self) -> Value {
-        let entry = |(candidate, standing): (&Candidate<AnyComponent>, &Standing)| {
-            let spec = &self.specs[candidate.family];
-            let name = json!({ "k": candidate.k, "covariance": spec.has_covariance().then(|| spec.structure.code()), "factors": spec.factors });
-            let figures = candidate.fit.as_ref().map(|fit| score(&fit.report.score));
-            joined([name, figures.unwrap_or_default(), json!(standing)])
-        };
-        self.selection.candidates.iter().zip(&self.standings).map(entry).collect()
-    }
+/// How clearly a `model` sorts some rows into its classes.
+pub fn classification(model: &Model, found: &Classification) -> Value {
+    joined([json!({
+        "classes": model.class_names(),
+        "shares": found.shares(),
+        "table": found.table(),
+        "entropy": found.relative_entropy(),
+    })])
 }
 
 /// A score with its criteria.
@@ -129,6 +132,8 @@ pub fn score(score: &Score) -> Value {
         "bic": score.bic(),
         "aic": score.aic(),
         "icl": score.icl(),
+        "abic": score.abic(),
+        "caic": score.caic(),
         "n": score.n,
         "groups": score.n_groups,
         "mean_log_likelihood": score.log_likelihood / score.n,

@@ -106,8 +106,8 @@ impl Schema {
 
     /// Also reads labels, which are those of a `start` that has any, or else are learnt.
     pub fn add_labels(&mut self, name: &str, start: Option<&Model>) {
-        let column = match start.and_then(|start| start.labels.as_deref()) {
-            Some(known) => Column::settled(name, Role::Labels, Some(known)),
+        let column = match start.and_then(Model::classes) {
+            Some(known) => Column::settled(name, Role::Labels, Some(&known)),
             None => Column::new(name, Role::Labels),
         };
         self.columns.insert(self.row().len(), column);

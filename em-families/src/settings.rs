@@ -24,6 +24,8 @@ pub struct Settings {
     pub covariance: Vec<Structure>,
     /// The factors of each Gaussian, or the numbers to choose among. By default, none.
     pub factors: Vec<usize>,
+    /// The fewest and the most components of each labelled class, to choose among. Any `k` is then their total.
+    pub per_class: Option<[usize; 2]>,
     /// What chooses.
     pub criterion: Criterion,
     /// The trials of binomial columns.
@@ -151,7 +153,7 @@ impl Settings {
 
     /// Whether there are several models to choose among.
     pub fn is_choice(&self) -> bool {
-        self.k.len() > 1 || self.covariance.len() > 1 || self.factors.len() > 1
+        self.k.len() > 1 || self.covariance.len() > 1 || self.factors.len() > 1 || self.per_class.is_some()
     }
 
     /// The family of `schema` with each covariance structure and number of factors. Refuses options that do not go together,
@@ -199,6 +201,15 @@ impl Settings {
         spec.given.check(&spec, schema.modelled().count())?;
         self.check_given(schema)?;
         self.check_weighting()?;
+        match self.per_class.and(self.keeps_classes_whole()) {
+            Some(cause) => {
+                return Setting::PerClass.refuse(format!("takes no {cause}; leave out one or the other"));
+            }
+            None if self.per_class.is_some() && schema.with_role(Role::Labels).is_none() => {
+                return Setting::PerClass.refuse("needs labels; give some, or leave it out");
+            }
+            None => {}
+        }
         self.check_start(&spec)?;
         let mut specs = Vec::new();
         for structure in
@@ -209,6 +220,19 @@ impl Settings {
             specs.extend(counts.map(|factors| Spec { structure, factors, ..spec.clone() }));
         }
         specs.iter().try_for_each(Spec::check_factors).map(|()| specs)
+    }
+
+    /// What allows a class only one component, if anything does.
+    pub(crate) fn keeps_classes_whole(&self) -> Option<&'static str> {
+        let causes = [
+            (self.variational.is_some(), "variational Bayes"),
+            (self.start.is_some() || self.starts.is_some(), "start"),
+            (self.steps.is_some(), "set number of steps"),
+            (!self.fixed.is_empty(), "fixed parameters"),
+            (!self.given.covariates.is_empty(), "covariates"),
+            (self.given.group.is_some(), "groups"),
+        ];
+        causes.iter().find(|cause| cause.0).map(|cause| cause.1)
     }
 
     /// Checks that there is a given column for each that needs one, and that noise can go with them.

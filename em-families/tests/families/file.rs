@@ -71,7 +71,7 @@ fn each_mistake_is_named() {
         (Kind::Poisson, "columns", json!(["a"]), "names 1 columns"),
         (Kind::Poisson, "columns", json!(["a", "a"]), "twice"),
         (Kind::Poisson, "labels", json!(["a"]), "labels"),
-        (Kind::Poisson, "labels", json!(["a", "a"]), "labels"),
+        (Kind::Poisson, "labels", json!(["a", "a", "b"]), "labels"),
         (Kind::Poisson, "levels", json!({"poisson 1": ["a", "b"]}), "levels"),
         (Kind::Bernoulli, "levels", json!({"bernoulli 1": ["a", "a", "b"]}), "levels"),
         (Kind::Categorical, "levels", json!({"categorical 2": ["a", "b"]}), "levels"),
