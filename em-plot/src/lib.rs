@@ -20,4 +20,4 @@ mod draw;
 mod fit;
 
 pub use draw::{Axis, Figure, Format, Panel, Point, Style};
-pub use fit::{ENOUGH_ROWS, FitPlot};
+pub use fit::{ENOUGH_ROWS, FitPlot, PAGE, Part};

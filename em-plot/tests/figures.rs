@@ -2,7 +2,7 @@
 
 use em_core::{Em, Mixture, Noise, Start};
 use em_families::{Kind, Model, Spec, Structure};
-use em_plot::{Axis, Figure, FitPlot, Format, Panel, Style};
+use em_plot::{Axis, Figure, FitPlot, Format, PAGE, Panel, Part, Style};
 use serde_json::{Value, json};
 
 /// The units of an SVG's coordinates in a pixel.
@@ -18,6 +18,8 @@ struct Picture {
     paths: Vec<(String, Vec<(f64, f64)>)>,
     /// The left, top and height of each bar.
     bars: Vec<[f64; 3]>,
+    /// The left, top, width and height of every rectangle but the page, and its fill.
+    blocks: Vec<([f64; 4], String)>,
 }
 
 impl Picture {
@@ -43,6 +45,10 @@ impl Picture {
         let bars = all("rect").filter(|&node| word(node, "fill") == "#D4D4D4");
         Self {
             bytes: svg.len(),
+            blocks: all("rect")
+                .skip(1)
+                .map(|node| (["x", "y", "width", "height"].map(|key| number(node, key)), word(node, "fill")))
+                .collect(),
             texts: all("text").filter_map(|node| node.text()).map(|text| text.trim().into()).collect(),
             circles: all("circle")
                 .map(|node| (number(node, "cx"), number(node, "cy"), word(node, "fill")))
@@ -144,9 +150,16 @@ fn an_ellipse_holds_the_share_of_rows_that_it_should() {
 #[test]
 fn a_million_rows_give_a_small_file() {
     let picture = draw("million", two_clouds(), 1_000_000);
-    assert!(picture.bytes < 400_000 && picture.says("3000 random rows"));
-    let tints: std::collections::BTreeSet<_> = picture.circles.iter().map(|dot| &dot.2).collect();
-    assert!(tints.len() > 50);
+    assert!(picture.bytes < 400_000 && picture.says("Darker cells"));
+    // The only dots are those of the key.
+    assert!(picture.circles.len() == 2 && picture.blocks.len() > 1000);
+    // The fullest cell of the first cloud is at the centre of its ellipse.
+    let (fullest, outline) =
+        (picture.blocks.iter().find(|block| block.1 == "#0072B2").unwrap().0, picture.ellipses()[0]);
+    let centre = outline[1..].iter().fold((0.0, 0.0), |sum, at| (sum.0 + at.0 / 72.0, sum.1 + at.1 / 72.0));
+    assert!(
+        (fullest[0] - centre.0).abs() < 3.0 * fullest[2] && (fullest[1] - centre.1).abs() < 3.0 * fullest[3]
+    );
 }
 
 #[test]
@@ -162,7 +175,7 @@ fn names_stay_text() {
             (name.into(), format!("{}end", "Größe ".repeat(900)).into());
         file["labels"] = json!([name, "other"]);
         let picture = draw("names", file, 50);
-        assert!(picture.has(shown) && picture.has(&format!("0 {shown}: 50%")), "{:?}", picture.texts);
+        assert!(picture.has(shown) && picture.has(&format!("{shown}: 50%")), "{:?}", picture.texts);
         assert!(picture.texts.iter().any(|text| text.contains('…') && text.ends_with("end")));
     }
 }
@@ -278,7 +291,9 @@ fn a_mixed_model_shows_every_column() {
         "components": [component(30.0, 0.2), component(55.0, 0.7)]});
     let picture = draw("mixed", file, 500);
     assert!(
-        ["age", "visits", "smokes = yes", "runs", "home = farm", "rate"].iter().all(|text| picture.has(text))
+        ["age", "visits", "smokes = yes", "runs", "home", "farm", "rate"]
+            .iter()
+            .all(|text| picture.has(text))
     );
 }
 
@@ -296,6 +311,102 @@ fn the_trace_and_the_strip_follow_the_iterations() {
     );
     assert!(picture.has("iteration 0") && picture.has("iteration 26") && picture.has("log-likelihood"));
     assert_eq!(picture.curves(), 2 * 5);
+}
+
+#[test]
+fn a_replay_starts_far_off_and_ends_in_the_colours_of_the_fit() {
+    // A fit would number these the other way round.
+    let (model, cells) =
+        simulate(json!({"columns": ["a", "b"], "components": [normal([6, 0], 1), normal([0, 0], 1)]}), 300);
+    let picture = Picture::of("replay", FitPlot::new(&model, &cells).parts(&[Part::Iterations, Part::Trace]));
+    let last = &picture.ellipses()[picture.ellipses().len() - 2..];
+    assert!(last[0][0].0 > last[1][0].0 && picture.has("iteration 0") && picture.says("It reaches the fit"));
+}
+
+fn survey(items: usize, levels: impl Fn(usize) -> usize) -> Value {
+    let chances = |count: usize, is_rising: bool| -> Vec<f64> {
+        let share = |level: usize| {
+            2.0 * if is_rising { level + 1 } else { count - level } as f64 / (count * (count + 1)) as f64
+        };
+        (0..count).map(share).collect()
+    };
+    let class =
+        |is_rising| json!({"p": Vec::from_iter((0..items).map(|item| chances(levels(item), is_rising)))});
+    json!({"family": "categorical", "columns": names(items), "components": [class(true), class(false)]})
+}
+
+#[test]
+fn each_level_has_its_share_of_a_bar() {
+    let picture = draw("levels", survey(2, |item| [4, 40][item]), 50);
+    assert_eq!(picture.blocks.len(), 2 * 44);
+    let widths = Vec::from_iter(picture.blocks[..8].iter().map(|block| block.0[2]));
+    let whole: f64 = widths[..4].iter().sum();
+    assert!(
+        widths
+            .iter()
+            .zip([1, 2, 3, 4, 4, 3, 2, 1])
+            .all(|(width, tenths)| (width / whole - f64::from(tenths) / 10.0).abs() < 0.003)
+    );
+}
+
+#[test]
+fn the_default_fits_a_page_and_what_is_asked_for_is_all_drawn() {
+    let (model, cells) = simulate(survey(40, |item| 2 + item % 3), 50);
+    let (plot, all) = (FitPlot::new(&model, &cells), names(40));
+    assert!(plot.figure().unwrap().height() <= PAGE && Picture::of("page", plot).says("of 40"));
+    let long = Picture::of("long", plot.columns(&all));
+    assert!(all.iter().all(|name| long.has(name)));
+    let few = Picture::of("few", plot.columns(&all[7..9]));
+    assert!(few.has("x8") && !few.has("x9"));
+    assert!(plot.parts(&[Part::Shares]).figure().unwrap_err().to_string().contains("needs a covariate"));
+    assert!(
+        plot.columns(&["y".into()]).figure().unwrap_err().to_string().contains("'y' is not in the model")
+    );
+}
+
+#[test]
+fn intervals_are_drawn_to_scale() {
+    let (model, cells) =
+        simulate(json!({"columns": ["x"], "components": [normal([0], 1), normal([5], 1)]}), 200);
+    let bootstrap = model.spec.em(2).unwrap().bootstrap(&model.mixture, &cells, 30).unwrap();
+    let picture = Picture::of(
+        "intervals",
+        FitPlot::new(&model, &cells).intervals(&bootstrap).parts(&[Part::Intervals]),
+    );
+    // After the key and the weights come the means.
+    let line = |stroke| &picture.paths.iter().filter(|path| path.0 == stroke).nth(2).unwrap().1;
+    let ends = [line("#0072B2"), line("#E69F00")].map(|line| [line[0].0, line[1].0]).concat();
+    let values = [0, 1].map(|j| bootstrap.estimates[j][1].interval).concat();
+    let scale = (ends[3] - ends[0]) / (values[3] - values[0]);
+    assert!(
+        picture.has("mean: x")
+            && (1..3).all(|at| (ends[at] - ends[0] - scale * (values[at] - values[0])).abs() < 2.0)
+    );
+}
+
+#[test]
+fn axes_have_plain_numbers_whole_names_and_logarithms_for_skewed_times() {
+    let name = "the_yearly_income_of_the_household_before_any_tax_or_transfer";
+    let file = json!({"columns": ["a", name], "components": [normal([0.0002, 2.5e6], [1e-8, 1e12])]});
+    let picture = draw("plain", file, 200);
+    assert!(picture.has("2,000,000") && picture.says("0.0002") && picture.texts.concat().contains(name));
+    let file =
+        json!({"family": "lognormal", "columns": ["days"], "components": [{"log_mean": [4], "log_sd": [2]}]});
+    let picture = draw("logarithmic", file, 2000);
+    // The bars are then a bell about e⁴, which is the median.
+    let tallest = picture.bars.iter().max_by(|a, b| a[2].total_cmp(&b[2])).unwrap();
+    let peak = picture
+        .paths
+        .iter()
+        .filter(|path| path.0 == "#0072B2")
+        .flat_map(|path| &path.1)
+        .skip(2)
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .unwrap();
+    assert!(
+        ["1", "10", "100", "1000"].iter().all(|tick| picture.has(tick))
+            && (peak.1 - tallest[1]).abs() < 0.15 * tallest[2]
+    );
 }
 
 #[test]

@@ -5,14 +5,17 @@ use std::ops::Range;
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
-use super::text::{SMALL, shorten};
+use super::text::{SMALL, shorten, text_width};
 
 /// The room that a number would like along its axis, and the most that a name takes.
 const TICK_PITCH: f64 = 30.0;
-const NAME_WIDTH: f64 = 190.0;
+const NAME_WIDTH: f64 = 330.0;
 
 /// How many times its length an axis lies from zero before its ticks are counted from an offset.
-const FAR_FROM_ZERO: f64 = 4e3;
+const FAR_FROM_ZERO: f64 = 1e7;
+
+/// The powers of ten at which ticks are written in full.
+const PLAIN: Range<i32> = -7..10;
 
 /// plotters loses ticks to rounding errors, so it gets an axis in whole grains, with this many digits.
 const GRAIN_DIGITS: i32 = 5;
@@ -32,6 +35,8 @@ pub struct Axis {
 enum Ticks {
     Real,
     Whole,
+    /// Places are base-10 logarithms.
+    Powers,
     Named(Vec<String>),
 }
 
@@ -90,6 +95,30 @@ impl Axis {
         Self { ticks: Ticks::Whole, ..self }
     }
 
+    /// For places that are base-10 logarithms, with a tick at each power.
+    pub(crate) fn logarithmic(self) -> Self {
+        Self { ticks: Ticks::Powers, ..self }
+    }
+
+    /// The same from the other end, if it has names.
+    pub(super) fn turned(self) -> Self {
+        if self.names().is_empty() { self } else { Self { low: self.high, high: self.low, ..self } }
+    }
+
+    pub(crate) fn names(&self) -> &[String] {
+        if let Ticks::Named(names) = &self.ticks { names } else { &[] }
+    }
+
+    /// The width of the widest name.
+    pub(crate) fn widest_name(&self) -> f64 {
+        self.names().iter().map(|name| text_width(name, SMALL).min(NAME_WIDTH)).fold(0.0, f64::max)
+    }
+
+    /// The places of its two ends.
+    pub(crate) fn ends(&self) -> (f64, f64) {
+        span([self.low, self.high])
+    }
+
     /// With no ticks.
     pub fn unmarked(self) -> Self {
         Self { ticks: Ticks::Named(Vec::new()), ..self }
@@ -112,7 +141,7 @@ impl Axis {
             offset = format!("{}e{shared}", (outer / 10f64.powi(shared)).trunc()).parse().unwrap_or(0.0);
         }
         let largest = exponent((self.low - offset).abs().max((self.high - offset).abs()));
-        (offset, if (-3..5).contains(&largest) { 0 } else { largest.div_euclid(3) * 3 })
+        (offset, if PLAIN.contains(&largest) { 0 } else { largest.div_euclid(3) * 3 })
     }
 
     /// How to turn the numbers that are shown into values, such as `× 1e3 + 1.75e12`.
@@ -140,7 +169,7 @@ impl Axis {
         let numbers = ((length / TICK_PITCH) as usize).clamp(6, 12);
         let mut most = match &self.ticks {
             Ticks::Real => numbers,
-            Ticks::Whole => numbers.min((self.high.floor() - self.low.ceil() + 1.0) as usize),
+            Ticks::Whole | Ticks::Powers => numbers.min((self.high.floor() - self.low.ceil() + 1.0) as usize),
             Ticks::Named(names) => names.len().min(length as usize),
         };
         loop {
@@ -158,11 +187,21 @@ impl Axis {
     }
 
     fn tick_text(&self, at: f64, step: f64) -> String {
-        if let Ticks::Named(names) = &self.ticks {
-            return shorten(&names[at.round() as usize], SMALL, NAME_WIDTH);
+        match (&self.ticks, at.round() as i32) {
+            (Ticks::Named(names), _) => shorten(&names[at.round() as usize], SMALL, NAME_WIDTH),
+            (Ticks::Powers, power) if PLAIN.contains(&power) => plain(10f64.powi(power), power),
+            (Ticks::Powers, power) => format!("1e{power}").replace('-', "−"),
+            _ => plain(at, exponent(step)),
         }
-        format!("{at:.*}", (-exponent(step)).max(0) as usize).replace('-', "−")
     }
+}
+
+/// A number down to the digit of this `power` of ten. Thousands are marked from five digits on, so that years are not.
+fn plain(value: f64, power: i32) -> String {
+    let mut text = format!("{:.*}", (-power).max(0) as usize, value.abs());
+    let whole = text.find('.').unwrap_or(text.len());
+    (1..whole).rev().skip(2).step_by(3).filter(|_| whole > 4).for_each(|at| text.insert(at, ','));
+    if value < 0.0 { format!("−{text}") } else { text }
 }
 
 /// The power of ten of the first digit.
@@ -184,7 +223,7 @@ mod tests {
             let (low, width) = (centre * 10f64.powi(magnitude), 1.37 * 10f64.powi(magnitude - closeness));
             let axis = Axis::new("", low, low + width);
             let (Scale { range, ticks, .. }, unit) = (axis.scale(length, |_| 11.0), axis.unit());
-            let number = |text: &str| text.replace('−', "-").parse::<f64>().unwrap();
+            let number = |text: &str| text.replace('−', "-").replace(',', "").parse::<f64>().unwrap();
             let (mut times, mut plus) = (1.0, 0.0);
             for pair in unit.split_whitespace().collect::<Vec<_>>().chunks(2) {
                 if pair[0] == "×" { times = number(pair[1]) } else { plus = number(&pair.concat()) }
@@ -192,7 +231,7 @@ mod tests {
             prop_assert!((2..=15).contains(&ticks.len()));
             for (at, text) in ticks {
                 let value = low + width * (at - range.start) / (range.end - range.start);
-                prop_assert!(text.chars().count() <= 10, "{text}");
+                prop_assert!(text.chars().count() <= 19, "{text}");
                 prop_assert!((number(&text) * times + plus - value).abs() < 0.005 * width, "{text} {unit}");
             }
         }

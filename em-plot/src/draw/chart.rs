@@ -4,7 +4,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::mark::{self, Mark};
-use super::text::{LABEL, LINE, SMALL, font, shorten, text_width};
+use super::text::{LABEL, LINE, SMALL, font, shorten, text_width, wrap};
 use super::{Area, Axis, Panel, Style, pixels, units};
 
 const TICK_LENGTH: f64 = 4.0;
@@ -24,19 +24,36 @@ pub(super) struct Margins {
 }
 
 impl Axis {
-    /// The room across this axis, if the text of its ticks takes `ticks`.
-    fn margin(&self, ticks: f64) -> f64 {
-        let lines = if self.unit().is_empty() { f64::from(!self.label.is_empty()) } else { 2.0 };
-        if self.bare { TICK_LENGTH } else { TICK_LENGTH + ticks + LINE * lines }
+    /// The lines of its label and any unit, along an axis of this `length`.
+    fn caption(&self, length: f64) -> Vec<String> {
+        let unit = Some(self.unit()).filter(|unit| !unit.is_empty());
+        wrap(&self.label, LABEL, length + TICK_GAP).into_iter().chain(unit).filter(|_| !self.bare).collect()
+    }
+
+    /// The room across it, if the text of its ticks takes `ticks`.
+    fn margin(&self, length: f64, ticks: f64) -> f64 {
+        if self.bare { TICK_LENGTH } else { TICK_LENGTH + ticks + LINE * self.caption(length).len() as f64 }
     }
 }
 
 impl Panel {
-    pub(super) fn margins(&self, height: f64) -> Margins {
+    pub(super) fn left(&self, height: f64) -> f64 {
         let names = self.y.scale(height, |_| SMALL.into()).ticks;
-        let widest = names.iter().map(|tick| text_width(&tick.1, SMALL) + TICK_GAP).fold(0.0, f64::max);
-        let top = if self.title.is_empty() { 0.0 } else { 1.4 * LINE };
-        Margins { left: self.y.margin(widest), top, bottom: self.x.margin(LINE + TICK_DROP) }
+        let widths = names.iter().map(|tick| text_width(&tick.1, SMALL));
+        self.y.margin(height, widths.chain(self.indent).map(|width| width + TICK_GAP).fold(0.0, f64::max))
+    }
+
+    pub(super) fn top(&self) -> f64 {
+        if self.title.is_empty() { 0.0 } else { 1.4 * LINE }
+    }
+
+    pub(super) fn bottom(&self, width: f64) -> f64 {
+        self.x.margin(width, LINE + TICK_DROP)
+    }
+
+    /// Whether each name along the bottom has room in this `width`.
+    pub(crate) fn shows_all_names(&self, width: f64) -> bool {
+        (self.x.widest_name() + TICK_GAP) * self.x.names().len() as f64 <= width
     }
 
     /// Fills `area`. The `margins` are at least its own, and line its axes up with those of others.
@@ -63,8 +80,6 @@ impl Panel {
             .x_label_area_size(bottom)
             .y_label_area_size(left)
             .build_cartesian_2d(x.range.clone(), y.range.clone())?;
-        let label =
-            |axis: &Axis, room| if axis.bare { String::new() } else { shorten(&axis.label, LABEL, room) };
         chart
             .configure_mesh()
             .max_light_lines(0)
@@ -72,21 +87,22 @@ impl Panel {
             .axis_style(Style::MUTED.sized(1.0).pen())
             .set_all_tick_mark_size(units(TICK_LENGTH))
             .label_style(font(SMALL, Style::MUTED))
-            .axis_desc_style(font(LABEL, Style::INK))
             .x_labels(x.most)
             .x_label_formatter(&|&at| x.text(at))
-            .x_desc(label(&self.x, width))
             .y_labels(y.most)
             .y_label_formatter(&|&at| y.text(at))
             .y_label_offset(units(TICK_DROP))
-            .y_desc(label(&self.y, height))
             .draw()?;
-        // plotters has no place for a unit, which goes between the ticks and the label.
-        let unit = centred(SMALL - 1, Style::MUTED);
-        let below = (units(width / 2.0), units(height + 2.0 * LINE + TICK_LENGTH));
-        let beside = (units(2.0 * LINE - TICK_LENGTH) - left, units(height / 2.0));
-        inner.draw_text(&self.x.unit(), &unit, below)?;
-        inner.draw_text(&self.y.unit(), &unit.transform(FontTransform::Rotate270), beside)?;
+        // plotters gives a label one line.
+        let ink = centred(LABEL, Style::INK);
+        for (line, text) in (2..).map(f64::from).zip(self.x.caption(width)) {
+            let below = height + TICK_LENGTH + TICK_DROP + line * LINE;
+            inner.draw_text(&text, &ink, (units(width / 2.0), units(below)))?;
+        }
+        for (line, text) in (1..).map(f64::from).zip(self.y.caption(height)) {
+            let beside = (units(line * LINE - TICK_DROP) - left, units(height / 2.0));
+            inner.draw_text(&text, &ink.transform(FontTransform::Rotate270), beside)?;
+        }
         mark::draw_all(&inner, self)
     }
 }

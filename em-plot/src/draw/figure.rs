@@ -5,6 +5,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::chart::Margins;
+use super::style::Marker;
 use super::text::{LINE, SMALL, font, shorten, text_width};
 use super::{Area, Format, Panel, Style, format, mark, units};
 
@@ -13,7 +14,10 @@ const WIDTH: f64 = 760.0;
 const BORDER: f64 = 16.0;
 const GAP: f64 = 18.0;
 const SPACE: f64 = 12.0;
-const ROOM: f64 = WIDTH - 2.0 * BORDER;
+pub(crate) const ROOM: f64 = WIDTH - 2.0 * BORDER;
+
+/// The greatest height, at which a PNG takes 700 MB to draw.
+const TALLEST: f64 = 20_000.0;
 
 /// The size of a heading, and the characters in a line of a note.
 const HEADING: u32 = 15;
@@ -21,7 +25,7 @@ const NOTE_COLUMNS: usize = 116;
 
 /// The length of a key's line, and the most room that its text takes.
 const KEY_LINE: f64 = 26.0;
-const KEY_TEXT: f64 = 260.0;
+const KEY_TEXT: f64 = 400.0;
 
 /// A page, filled from the top. Keys and notes have lines of their own, so they never cover data.
 ///
@@ -36,7 +40,7 @@ const KEY_TEXT: f64 = 260.0;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Figure {
-    /// Each with its height.
+    /// Each with its height, which for panels is that of their axes.
     rows: Vec<(f64, Row)>,
 }
 
@@ -45,10 +49,29 @@ enum Row {
     Text(String, u32, Style),
     /// Each with its left edge.
     Keys(Vec<(f64, Style, String)>),
-    Panels {
-        width: f64,
-        panels: Vec<(Panel, Margins)>,
-    },
+    Grid(Vec<Vec<Panel>>),
+}
+
+/// Panels side by side, each as wide as the others within its margins.
+struct Strip<'a> {
+    width: f64,
+    height: f64,
+    panels: Vec<(&'a Panel, Margins)>,
+}
+
+/// The strips of a grid whose axes are `height` high and line up.
+fn strips(rows: &[Vec<Panel>], height: f64) -> impl Iterator<Item = Strip<'_>> {
+    let indent = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|panel| panel.left(height)).fold(0.0, f64::max)
+    };
+    let indents: Vec<f64> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(indent).collect();
+    let width = ((ROOM + GAP - indents.iter().sum::<f64>()) / indents.len() as f64 - GAP).max(1.0);
+    rows.iter().filter(|row| !row.is_empty()).map(move |row| {
+        let top = row.iter().map(Panel::top).fold(0.0, f64::max) + SPACE;
+        let bottom = row.iter().map(|panel| panel.bottom(width)).fold(0.0, f64::max);
+        let panels = row.iter().zip(indents.iter().map(|&left| Margins { left, top, bottom })).collect();
+        Strip { width, height: (top + height + bottom).ceil(), panels }
+    })
 }
 
 impl Figure {
@@ -83,20 +106,46 @@ impl Figure {
 
     /// Adds rows of panels whose axes line up.
     pub fn grid(mut self, height: f64, rows: Vec<Vec<Panel>>) -> Self {
-        let indent = |column: usize| {
-            let panels = rows.iter().filter_map(|row| row.get(column));
-            panels.map(|panel| panel.margins(height).left).fold(0.0, f64::max)
-        };
-        let indents: Vec<f64> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(indent).collect();
-        let width = (ROOM + GAP - indents.iter().sum::<f64>()) / indents.len() as f64 - GAP;
-        for row in rows.into_iter().filter(|row| !row.is_empty()) {
-            let top = row.iter().map(|panel| panel.margins(height).top).fold(0.0, f64::max) + SPACE;
-            let bottom = row.iter().map(|panel| panel.margins(height).bottom).fold(0.0, f64::max);
-            let panels = row.into_iter().zip(indents.iter().map(|&left| Margins { left, top, bottom }));
-            let row = Row::Panels { width: width.max(1.0), panels: panels.collect() };
-            self.rows.push((top + height.max(1.0) + bottom, row));
+        if rows.iter().any(|row| !row.is_empty()) {
+            self.rows.push((height.max(1.0), Row::Grid(rows)));
         }
         self
+    }
+
+    /// Adds a little blank space.
+    pub(crate) fn gap(mut self) -> Self {
+        self.rows.push((SPACE, Row::Keys(Vec::new())));
+        self
+    }
+
+    /// Adds another figure below.
+    pub(crate) fn above(mut self, other: Self) -> Self {
+        self.rows.extend(other.rows);
+        self
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// With its panels this `share` of their height, but for those that list names.
+    pub(crate) fn squeezed(mut self, share: f64) -> Self {
+        for (height, row) in &mut self.rows {
+            if matches!(row, Row::Grid(rows) if rows.iter().flatten().all(|panel| panel.y.names().is_empty()))
+            {
+                *height *= share;
+            }
+        }
+        self
+    }
+
+    /// The height of the page, in pixels.
+    pub fn height(&self) -> f64 {
+        let height = |(height, row): &(f64, Row)| match row {
+            Row::Grid(rows) => strips(rows, *height).map(|strip| strip.height).sum(),
+            _ => *height,
+        };
+        self.rows.iter().map(height).sum::<f64>() + BORDER
     }
 
     /// Adds a paragraph of small print.
@@ -110,7 +159,11 @@ impl Figure {
 
     /// The bytes of the file.
     pub fn render(&self, format: Format) -> Result<Vec<u8>> {
-        let height = self.rows.iter().map(|row| row.0.ceil()).sum::<f64>() + BORDER;
+        let height = self.height();
+        if height > TALLEST {
+            let what = format!("a figure of {height:.0} pixels is over the limit of {TALLEST}");
+            return Err(Error::unsupported(what, "draw fewer columns or panels"));
+        }
         let size = (units(WIDTH) as u32, units(height) as u32);
         let bytes = match format {
             Format::Svg => format::svg(self, size),
@@ -122,42 +175,57 @@ impl Figure {
     pub(super) fn draw<B: DrawingBackend>(&self, page: Area<B>) -> DrawResult<(), B> {
         page.fill(&WHITE)?;
         let mut rest = page.margin(units(BORDER / 4.0), 0, units(BORDER), 0);
-        for (height, row) in &self.rows {
-            let (area, below) = rest.split_vertically(units(height.ceil()));
-            row.draw(area)?;
+        let mut next = |height: f64| {
+            let (area, below) = rest.split_vertically(units(height));
             rest = below;
+            area
+        };
+        for (height, row) in &self.rows {
+            match row {
+                Row::Text(text, size, style) => {
+                    write(&next(*height), 0, &shorten(text, *size, ROOM), *size, *style)?
+                }
+                Row::Keys(keys) => draw_keys(&next(*height), keys)?,
+                Row::Grid(rows) => {
+                    strips(rows, *height).try_for_each(|strip| strip.draw(next(strip.height)))?
+                }
+            }
         }
         page.present()
     }
 }
 
-impl Row {
+/// Writes along the bottom of `area`.
+fn write<B: DrawingBackend>(
+    area: &Area<B>,
+    left: i32,
+    text: &str,
+    size: u32,
+    style: Style,
+) -> DrawResult<(), B> {
+    let font = font(size, style).pos(Pos::new(HPos::Left, VPos::Bottom));
+    area.draw_text(text, &font, (left, area.dim_in_pixel().1 as i32))
+}
+
+fn draw_keys<B: DrawingBackend>(area: &Area<B>, keys: &[(f64, Style, String)]) -> DrawResult<(), B> {
+    let middle = area.dim_in_pixel().1 as i32 - units(0.65 * f64::from(SMALL));
+    for (left, style, text) in keys {
+        let [start, centre, end, after] = [0.0, 0.5, 1.0, 1.2].map(|by| units(left + by * KEY_LINE));
+        if !style.hollow && style.marker != Marker::Swatch {
+            mark::line(area, vec![(start, middle), (end, middle)], style.sized(1.6))?;
+        }
+        mark::marker(area, (centre, middle), style.sized(style.size.max(3.5)))?;
+        write(area, after, text, SMALL, Style::INK)?;
+    }
+    Ok(())
+}
+
+impl Strip<'_> {
     fn draw<B: DrawingBackend>(&self, mut area: Area<B>) -> DrawResult<(), B> {
-        let bottom = area.dim_in_pixel().1 as i32;
-        let font = |size, style| font(size, style).pos(Pos::new(HPos::Left, VPos::Bottom));
-        match self {
-            Self::Text(text, size, style) => {
-                area.draw_text(&shorten(text, *size, ROOM), &font(*size, *style), (0, bottom))?;
-            }
-            Self::Keys(keys) => {
-                let middle = bottom - units(0.65 * f64::from(SMALL));
-                for (left, style, text) in keys {
-                    let [start, centre, end, after] =
-                        [0.0, 0.5, 1.0, 1.2].map(|by| units(left + by * KEY_LINE));
-                    if !style.hollow {
-                        mark::line(&area, vec![(start, middle), (end, middle)], style.sized(1.6))?;
-                    }
-                    mark::marker(&area, (centre, middle), style.sized(style.size.max(3.5)))?;
-                    area.draw_text(text, &font(SMALL, Style::INK), (after, bottom))?;
-                }
-            }
-            Self::Panels { width, panels } => {
-                for (panel, margins) in panels {
-                    let (own, rest) = area.split_horizontally(units(margins.left + width));
-                    panel.draw(&own, *margins)?;
-                    area = rest.margin(0, 0, units(GAP), 0);
-                }
-            }
+        for (panel, margins) in &self.panels {
+            let (own, rest) = area.split_horizontally(units(margins.left + self.width));
+            panel.draw(&own, *margins)?;
+            area = rest.margin(0, 0, units(GAP), 0);
         }
         Ok(())
     }

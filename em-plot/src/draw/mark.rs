@@ -17,9 +17,6 @@ const FAR: f64 = 1e9;
 const TAG_HEIGHT: f64 = 14.0;
 const TAG_PADDING: f64 = 2.5;
 
-/// The share of a bar's width that is left blank on each side.
-const BAR_GAP: f64 = 0.06;
-
 /// Units across and down.
 type Place = (i32, i32);
 
@@ -27,9 +24,20 @@ type Place = (i32, i32);
 pub(super) enum Mark {
     Line(Vec<Point>, Style),
     Dot(Point, Style),
-    Bar { from: f64, to: f64, height: f64 },
+    Block([Point; 2], Style, String),
     Tag(Point, String),
     Image { shades: Vec<f64>, side: usize, style: Style },
+}
+
+impl Mark {
+    pub fn points(&mut self) -> &mut [Point] {
+        match self {
+            Self::Line(points, _) => points,
+            Self::Block(corners, ..) => corners,
+            Self::Dot(at, _) | Self::Tag(at, _) => std::slice::from_mut(at),
+            Self::Image { .. } => &mut [],
+        }
+    }
 }
 
 /// Draws the marks of `panel` in the `area` within its axes.
@@ -65,11 +73,18 @@ pub(super) fn draw_all<B: DrawingBackend>(area: &Area<B>, panel: &Panel) -> Draw
                 }
             }
             Mark::Dot(..) | Mark::Tag(..) => {}
-            Mark::Bar { from, to, height } => {
-                let gap = BAR_GAP * (to - from);
-                let corners = [(from + gap, *height), (to - gap, 0.0)].map(share);
-                let corners = corners.map(|(x, y)| place((x.clamp(0.0, 1.0), y.clamp(0.0, 1.0))));
-                area.draw(&Rectangle::new(corners, Style::PALE.rgb().filled()))?;
+            Mark::Block(corners, style, text) => {
+                let [a, b] = corners.map(share).map(|(x, y)| place((x.clamp(0.0, 1.0), y.clamp(0.0, 1.0))));
+                let [from, to] = [(a.0.min(b.0), a.1.min(b.1)), (a.0.max(b.0), a.1.max(b.1))];
+                area.draw(&Rectangle::new([from, to], style.rgb().filled()))?;
+                if !text.is_empty() && units(text_width(text, SMALL) + TAG_PADDING) <= to.0 - from.0 {
+                    let font = font(SMALL, style.contrast()).pos(Pos::new(HPos::Center, VPos::Bottom));
+                    area.draw_text(
+                        text,
+                        &font,
+                        (from.0.midpoint(to.0), from.1.midpoint(to.1) + units(TAG_HEIGHT / 2.0)),
+                    )?;
+                }
             }
             Mark::Image { shades, side, style } => {
                 let length = width.min(height);
@@ -121,7 +136,7 @@ pub(super) fn marker<B: DrawingBackend>(area: &Area<B>, (x, y): Place, style: St
         Marker::Circle => return area.draw(&Circle::new((x, y), units(style.size), pen)),
         Marker::Cross => return area.draw(&Cross::new((x, y), units(style.size), outline)),
         Marker::Triangle => (3, 0.0, 1.45),
-        Marker::Square => (4, 0.125, 1.25),
+        Marker::Square | Marker::Swatch => (4, 0.125, 1.25),
         Marker::Diamond => (4, 0.0, 1.35),
     };
     let corner = |i: u32| {

@@ -12,6 +12,7 @@ mod text;
 pub use axis::Axis;
 pub(crate) use axis::span;
 pub use figure::Figure;
+pub(crate) use figure::ROOM;
 pub use format::Format;
 pub use panel::Panel;
 pub use style::Style;

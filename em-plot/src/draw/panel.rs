@@ -3,6 +3,9 @@
 use super::mark::Mark;
 use super::{Axis, Point, Style};
 
+/// The share of a bar's width that is left blank on each side.
+const BAR_GAP: f64 = 0.06;
+
 /// Marks on a pair of axes, drawn in the order that they are added.
 #[derive(Clone, Debug)]
 pub struct Panel {
@@ -10,12 +13,14 @@ pub struct Panel {
     pub(crate) x: Axis,
     pub(crate) y: Axis,
     pub(super) marks: Vec<Mark>,
+    /// The least room for the names of its y axis, which lines it up with others.
+    pub(crate) indent: Option<f64>,
 }
 
 impl Panel {
     /// An empty panel.
     pub fn new(x: Axis, y: Axis) -> Self {
-        Self { title: String::new(), x, y, marks: Vec::new() }
+        Self { title: String::new(), x, y, marks: Vec::new(), indent: None }
     }
 
     /// A square image with no axes, row by row from the top, whose `shades` run from 0 (blank) to 1.
@@ -64,10 +69,23 @@ impl Panel {
         self.marks.push(Mark::Tag(at, text.into()));
     }
 
+    /// Adds a bar of a histogram.
     pub(crate) fn bar(&mut self, from: f64, to: f64, height: f64) {
+        let gap = BAR_GAP * (to - from);
         if height > 0.0 {
-            self.marks.push(Mark::Bar { from, to, height });
+            self.block([(from + gap, height), (to - gap, 0.0)], Style::PALE, "");
         }
+    }
+
+    /// Fills a rectangle, and writes `text` in it if that fits.
+    pub(crate) fn block(&mut self, corners: [Point; 2], style: Style, text: impl Into<String>) {
+        self.marks.push(Mark::Block(corners, style, text.into()));
+    }
+
+    /// With x upright and y along the bottom.
+    pub(crate) fn transposed(mut self) -> Self {
+        self.marks.iter_mut().flat_map(Mark::points).for_each(|point| *point = (point.1, point.0));
+        Self { x: self.y.turned(), y: self.x.turned(), ..self }
     }
 
     pub(super) fn holds(&self, (x, y): Point) -> bool {

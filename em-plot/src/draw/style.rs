@@ -13,6 +13,9 @@ type Dash = (f64, f64);
 const PALETTE: [Colour; 6] =
     [[0, 114, 178], [230, 159, 0], [0, 158, 115], [204, 121, 167], [86, 180, 233], [213, 94, 0]];
 
+/// Colours from dark to light, for the levels of a column. They keep their order in grey.
+const RAMP: [Colour; 5] = [[62, 28, 92], [70, 92, 150], [72, 160, 156], [170, 208, 122], [248, 234, 150]];
+
 /// What tells series apart once the colours repeat.
 const ROUNDS: [(Marker, Option<Dash>); 4] = [
     (Marker::Circle, None),
@@ -28,6 +31,8 @@ pub(super) enum Marker {
     Square,
     Diamond,
     Cross,
+    /// A square that stands for an area, and so has no line.
+    Swatch,
 }
 
 /// How a series looks.
@@ -52,12 +57,27 @@ impl Style {
     /// Dark grey, for notes.
     pub const MUTED: Self = Self { colour: [96; 3], ..Self::INK };
     pub(crate) const NOISE: Self = Self { marker: Marker::Cross, dash: Some((3.0, 4.0)), ..Self::MUTED };
+    pub(crate) const WHITE: Self = Self { colour: [255; 3], ..Self::INK };
     pub(super) const GRID: Self = Self { colour: [236; 3], size: 1.0, ..Self::INK };
 
     /// The look of a numbered series. The first 24 all differ.
     pub fn series(number: usize) -> Self {
         let (marker, dash) = ROUNDS[number / PALETTE.len() % ROUNDS.len()];
         Self { colour: PALETTE[number % PALETTE.len()], marker, dash, ..Self::INK }
+    }
+
+    /// The look of one of `count` levels.
+    pub(crate) fn level(number: usize, count: usize) -> Self {
+        let along = (number * (RAMP.len() - 1)) as f64 / (count.max(2) - 1) as f64;
+        let [below, above] =
+            [along.floor(), along.ceil()].map(|at| Self { colour: RAMP[at as usize], ..Self::INK });
+        Self { marker: Marker::Swatch, size: 6.0, ..below.towards(above, along.fract()) }
+    }
+
+    /// What is legible on it.
+    pub(super) fn contrast(self) -> Self {
+        // Green makes most of what the eye sees as light.
+        if self.colour[1] < 140 { Self::WHITE } else { Self::INK }
     }
 
     /// With lines of this width, and markers of this radius.

@@ -20,6 +20,8 @@ pub(super) const LINE: f64 = 16.0;
 
 /// The most characters that are worth measuring.
 const LONGEST: usize = 200;
+/// The most lines of a label.
+const MOST_LINES: usize = 3;
 
 pub(super) fn font(size: u32, style: Style) -> TextStyle<'static> {
     static REGISTER: Once = Once::new();
@@ -46,4 +48,20 @@ pub(crate) fn shorten(text: &str, size: u32, room: f64) -> String {
     };
     let mut versions = (1..=chars.len().min(LONGEST)).rev().map(keep);
     versions.find(|text| text_width(text, size) <= room).unwrap_or_default()
+}
+
+/// `text` in lines no wider than `room`. It is shortened only if that would take too many.
+pub(super) fn wrap(text: &str, size: u32, room: f64) -> Vec<String> {
+    let (mut lines, mut rest) = (Vec::new(), text);
+    while !rest.is_empty() {
+        let ends = rest.char_indices().map(|(at, c)| at + c.len_utf8()).take(LONGEST);
+        let end = ends.take_while(|&end| text_width(&rest[..end], size) <= room).last().unwrap_or(rest.len());
+        let end = match rest[..end].rfind([' ', '_']) {
+            _ if end == rest.len() || lines.len() + 1 == MOST_LINES => rest.len(),
+            gap => gap.map_or(end, |gap| gap + 1),
+        };
+        lines.push(shorten(rest[..end].trim_end(), size, room));
+        rest = &rest[end..];
+    }
+    lines
 }

@@ -1,7 +1,12 @@
 //! The figure of a fit: which views it gets, and in what order.
 
 mod choice;
+mod course;
+mod density;
 mod histogram;
+mod intervals;
+mod levels;
+mod page;
 mod plane;
 mod profile;
 mod scatter;
@@ -10,18 +15,17 @@ mod survival;
 mod trend;
 mod view;
 
-use em_core::{Dataset, Error, Mixture, MixtureComponent, Result, Rows, Selection};
-use em_families::{AnyComponent, Model};
+use em_core::{Bootstrap, Dataset, Error, Merging, Mixture, Result, Rows, Selection};
+use em_families::table::Table;
+use em_families::{AnyComponent, Model, Replay};
 
-use crate::{Axis, Figure, Panel, Point, Style};
+use crate::{Figure, Panel, Style};
+pub use page::{PAGE, Part};
 use subject::{Sample, Subject};
 use view::View;
 
 /// A sample of this many rows draws as well as all of them.
 pub const ENOUGH_ROWS: usize = 100_000;
-
-/// The panels in a strip across iterations.
-const STRIP: usize = 4;
 
 /// What to show of a fit. The views follow from the model:
 ///
@@ -32,16 +36,37 @@ const STRIP: usize = 4;
 /// | three to five | every pair of them |
 /// | more | the plane in which the components differ most, and a profile of the means |
 /// | times, shares, angles and other numbers | a histogram of each; for censored times, survival curves |
-/// | other counts, bits and levels | profiles of the rates and probabilities |
+/// | other counts and bits | profiles of the rates and probabilities |
+/// | levels | a stacked bar for each class |
 /// | a response | the rows along each predictor, with the line of each component |
 /// | covariates | each component's share along each |
+///
+/// Rows that are too many for dots are drawn as a density.
 #[derive(Clone, Copy)]
 pub struct FitPlot<'a> {
     model: &'a Model,
     rows: Rows<'a, f64>,
+    parts: &'a [Part],
+    columns: &'a [String],
+    bootstrap: Option<&'a Bootstrap>,
+    merging: Option<&'a Merging>,
+    choice: Option<Choice<'a>>,
+    start: Option<&'a Mixture<AnyComponent>>,
     trace: &'a [f64],
-    choice: Option<(&'a Selection<AnyComponent>, &'a [String])>,
     iterations: &'a [(usize, Mixture<AnyComponent>)],
+}
+
+#[derive(Clone, Copy)]
+enum Choice<'a> {
+    Selection(&'a Selection<AnyComponent>, &'a [String]),
+    Table(&'a Table),
+}
+
+/// A part as it is drawn: first what is in the colours of the components, and then what is not.
+struct Section {
+    part: Part,
+    coloured: Figure,
+    plain: Figure,
 }
 
 impl<'a> FitPlot<'a> {
@@ -49,12 +74,49 @@ impl<'a> FitPlot<'a> {
     /// of [`Model::row_names`], with NaN for a missing cell.
     pub fn new(model: &'a Model, cells: &'a [f64]) -> Self {
         let rows = Rows::row_major(cells, model.mixture.n_columns());
-        Self { model, rows, trace: &[], choice: None, iterations: &[] }
+        Self {
+            model,
+            rows,
+            parts: &[],
+            columns: &[],
+            bootstrap: None,
+            merging: None,
+            choice: None,
+            start: None,
+            trace: &[],
+            iterations: &[],
+        }
     }
 
     /// Makes each row count that many times.
     pub fn weighted(self, weights: &'a [f64]) -> Self {
         Self { rows: self.rows.weighted(weights), ..self }
+    }
+
+    /// Draws these parts in this order, on as long a page as they take. Unless a run is given, [`Part::Iterations`] and
+    /// [`Part::Trace`] show a [replay](Model::replay).
+    pub fn parts(self, parts: &'a [Part]) -> Self {
+        Self { parts, ..self }
+    }
+
+    /// Draws these columns and no others.
+    pub fn columns(self, columns: &'a [String]) -> Self {
+        Self { columns, ..self }
+    }
+
+    /// Adds the intervals of the model's estimates.
+    pub fn intervals(self, bootstrap: &'a Bootstrap) -> Self {
+        Self { bootstrap: Some(bootstrap), ..self }
+    }
+
+    /// Adds how the model's components were merged.
+    pub fn merging(self, merging: &'a Merging) -> Self {
+        Self { merging: Some(merging), ..self }
+    }
+
+    /// Begins a replay at this mixture.
+    pub fn start(self, start: &'a Mixture<AnyComponent>) -> Self {
+        Self { start: Some(start), ..self }
     }
 
     /// Adds the objective after each iteration, if there are at least two.
@@ -64,7 +126,12 @@ impl<'a> FitPlot<'a> {
 
     /// Adds the criterion against k, with a line for each of the `families` that were chosen among.
     pub fn choice(self, selection: &'a Selection<AnyComponent>, families: &'a [String]) -> Self {
-        Self { choice: Some((selection, families)), ..self }
+        Self { choice: Some(Choice::Selection(selection, families)), ..self }
+    }
+
+    /// The same from the table of a choice.
+    pub fn table(self, table: &'a Table) -> Self {
+        Self { choice: Some(Choice::Table(table)), ..self }
     }
 
     /// Adds a strip of the mixture at four of these iterations, each given with its number.
@@ -75,25 +142,108 @@ impl<'a> FitPlot<'a> {
     /// The figure.
     pub fn figure(&self) -> Result<Figure> {
         let sample = self.sample()?;
-        let subject = Subject::new(self.model, &self.model.mixture, &sample);
-        let mut figure = view::all(Figure::default().heading(self.title()), &subject)?;
-        if self.iterations.len() > 1 {
-            figure = figure.heading("Iteration by iteration").row(150.0, self.strip(&subject)?);
+        let subject = self.subject(&sample)?;
+        let lacks_run = self.trace.is_empty() && self.iterations.is_empty();
+        let wants_run = self.parts.iter().any(|part| matches!(part, Part::Iterations | Part::Trace));
+        let replay =
+            (lacks_run && wants_run).then(|| self.model.replay(self.rows, self.start)).transpose()?;
+        let plot = replay.as_ref().map_or(*self, |run| self.iterations(&run.iterations).trace(&run.trace));
+        let parts = if self.parts.is_empty() { &Part::ALL } else { self.parts };
+        let mut sections: Vec<Section> =
+            parts.iter().map(|&part| plot.section(part, &subject)).collect::<Result<_>>()?;
+        let is_empty = |section: &Section| section.coloured.is_empty() && section.plain.is_empty();
+        let join =
+            |kept: &[&Section], left_out: &[&Section]| self.join(&subject, kept, left_out, replay.as_ref());
+        if self.parts.is_empty() && !sections.iter().all(is_empty) {
+            sections.retain(|section| !is_empty(section));
+            return Ok(page::fill(sections, join));
         }
-        if self.trace.len() > 1 {
-            figure = figure.row(130.0, [self.trace_panel()]);
+        if let Some(section) = sections.iter().find(|section| is_empty(section)) {
+            return Err(section.part.refusal());
         }
-        if let Some((selection, names)) = self.choice {
-            figure = choice::add(figure, selection, names);
-        }
-        Ok(figure)
+        let figure = join(&Vec::from_iter(&sections), &[]);
+        Ok(page::squeezed(&figure).unwrap_or(figure))
     }
 
     /// The main view alone, as a small panel for a figure of your own.
     pub fn panel(&self) -> Result<Panel> {
         let sample = self.sample()?;
-        let subject = Subject::new(self.model, &self.model.mixture, &sample);
-        View::main(&subject).panel(&subject, scatter::MOST_DOTS / 3)
+        let subject = self.subject(&sample)?;
+        View::main(&subject).ok_or_else(|| Part::Data.refusal())?.panel(&subject, scatter::MOST_DOTS / 3)
+    }
+
+    /// A part, which is empty if the fit does not have it.
+    fn section(&self, part: Part, subject: &Subject) -> Result<Section> {
+        let coloured = match (part, self.bootstrap) {
+            (Part::Data, _) => view::rows(subject)?,
+            (Part::Profiles, _) => view::profiles(subject),
+            (Part::Shares, _) => view::shares(subject),
+            (Part::Intervals, Some(bootstrap)) if bootstrap.estimates.len() != self.model.mixture.k() => {
+                return Err(Error::parameter("bootstrap", "it must be of the model that is drawn"));
+            }
+            (Part::Intervals, Some(bootstrap)) => intervals::figure(subject, bootstrap),
+            (Part::Iterations, _) if self.iterations.len() > 1 => {
+                course::strip(subject, self.iterations, self.rows)?
+            }
+            _ => Figure::default(),
+        };
+        let plain = match (part, self.choice) {
+            (Part::Profiles, _) => levels::figure(subject),
+            (Part::Merging, _) if let Some(merging) = self.merging => {
+                choice::of_clusters(merging, self.model.mixture.n_classes())
+            }
+            (Part::Choice, Some(Choice::Table(table))) => choice::figure(table),
+            (Part::Choice, Some(Choice::Selection(selection, names))) => {
+                let count = selection.candidates.iter().map(|own| own.family + 1).max().unwrap_or(0);
+                let name =
+                    |family: usize| names.get(family).cloned().unwrap_or_else(|| format!("family {family}"));
+                choice::figure(&Table::new(selection, (0..count).map(name).collect()))
+            }
+            (Part::Trace, _) => course::trace(subject, self.trace),
+            _ => Figure::default(),
+        };
+        Ok(Section { part, coloured, plain })
+    }
+
+    /// The title and some sections, with the key before the first that needs it.
+    fn join(
+        &self,
+        subject: &Subject,
+        kept: &[&Section],
+        left_out: &[&Section],
+        replay: Option<&Replay>,
+    ) -> Figure {
+        let has_sum = kept.iter().any(|section| section.part == Part::Data) && view::has_sum(subject);
+        let mut keys = Some(subject.keys().into_iter().chain(has_sum.then(|| (Style::INK, "sum".into()))));
+        let mut figure = Figure::default().heading(self.title());
+        for Section { coloured, plain, .. } in kept {
+            let keys = keys.take_if(|_| !coloured.is_empty()).into_iter().flatten();
+            figure = figure.keys(keys).above(coloured.clone()).above(plain.clone());
+        }
+        let names: Vec<String> = left_out.iter().map(|section| section.part.to_string()).collect();
+        let crowded = (!names.is_empty())
+            .then(|| format!("Panels that the page has no room for: {}.", names.join(", ")));
+        replay
+            .map(|run| course::note(run, self.start.is_some()))
+            .into_iter()
+            .chain(crowded)
+            .fold(figure, Figure::note)
+    }
+
+    fn subject<'b>(&'b self, sample: &'b Sample) -> Result<Subject<'b>> {
+        let mut columns = Vec::new();
+        for name in self.columns {
+            let first =
+                self.model.find(name).map_err(|refusal| Error::parameter("plot", refusal.to_string()))?;
+            // A predictor may be a covariate too.
+            let row = self.model.row();
+            columns.extend(
+                (0..row.len())
+                    .filter(|&at| row[at].0 == row[first].0 && !columns.contains(&at))
+                    .collect::<Vec<_>>(),
+            );
+        }
+        Ok(Subject::new(self.model, sample, columns))
     }
 
     fn sample(&self) -> Result<Sample> {
@@ -109,39 +259,13 @@ impl<'a> FitPlot<'a> {
             true => format!(", {} covariance", spec.structure),
             false => String::new(),
         };
-        format!("{k} component{} ({}{form})", if k == 1 { "" } else { "s" }, spec.name())
-    }
-
-    /// EM moves most at first, so the panels lie closer together there.
-    fn strip(&self, fitted: &Subject) -> Result<Vec<Panel>> {
-        let (view, n) = (View::main(fitted), self.iterations.len());
-        let panel = |place: usize| {
-            let spread = (n as f64).powf(place as f64 / (STRIP - 1) as f64).round() as usize - 1;
-            let (number, mixture) = &self.iterations[spread.max(place)];
-            if !mixture.components()[0].is_like(&self.model.mixture.components()[0]) {
-                return Err(Error::parameter("iterations", "they must have the model's family and columns"));
-            }
-            let panel =
-                view.panel(&Subject::new(self.model, mixture, fitted.sample), scatter::MOST_DOTS / 8)?;
-            Ok(panel.titled(format!("iteration {number}")).with_axis_text(true, place == 0))
-        };
-        (0..STRIP.min(n)).map(panel).collect()
-    }
-
-    fn trace_panel(&self) -> Panel {
-        let (last, label) =
-            (self.trace.len() - 1, if self.model.spec.prior { "log-posterior" } else { "log-likelihood" });
-        let shown = (0..last).step_by(last.div_ceil(1000)).chain([last]);
-        let points: Vec<Point> = shown.map(|at| ((at + 1) as f64, self.trace[at])).collect();
-        let x = Axis::around("iteration", [1.0, self.trace.len() as f64]).whole();
-        // The axis has a least height, so that rounding errors do not look like a climb.
-        let below = self.trace[last] - (1e-3 * self.trace[last].abs()).min(0.5);
-        let mut panel = Panel::new(x, Axis::around(label, self.trace.iter().copied().chain([below])));
-        if last < 60 {
-            panel.dotted_line(&points, Style::INK)
-        } else {
-            panel.line(points, Style::INK)
-        }
-        panel
+        let classes = Some(self.model.mixture.n_classes()).filter(|&classes| classes < k);
+        let classes = classes.map(|count| format!(" in {count} class{}", if count == 1 { "" } else { "es" }));
+        format!(
+            "{k} component{}{} ({}{form})",
+            if k == 1 { "" } else { "s" },
+            classes.unwrap_or_default(),
+            spec.name()
+        )
     }
 }

@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::subject::{Subject, greatest, within_reach};
-use crate::draw::{shorten, span};
+use crate::draw::span;
 use crate::{Axis, Point};
 
 /// The most columns in a projection, whose cost is their cube.
@@ -127,7 +127,7 @@ impl Plane {
                 weight: loadings[a] * loadings[chief].signum() / units[a],
                 origin: origins[a],
             };
-            let name = shorten(subject.row[columns[chief]].0, 12, 120.0);
+            let name = subject.row[columns[chief]].0;
             Direction::new(
                 subject,
                 format!("direction {}, led by {name}", rank + 1),

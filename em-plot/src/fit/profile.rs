@@ -1,14 +1,16 @@
 //! A line for each component, down a list of columns.
 
+use std::collections::HashSet;
+
 use em_core::{MixtureComponent, Place};
 use em_families::{Cells, Kind};
 
 use super::subject::{Subject, greatest};
 use crate::draw::span;
-use crate::{Axis, Figure, Panel, Point, Style};
+use crate::{Axis, Figure, Panel, Point};
 
 /// The height of an item in a long list.
-const ITEM_HEIGHT: f64 = 16.0;
+pub(super) const ITEM_HEIGHT: f64 = 16.0;
 
 pub(super) struct Profile {
     quantity: &'static str,
@@ -41,8 +43,9 @@ impl Profile {
         Self { quantity, anchors: &[-1.0, 1.0], most: 16, items: subject.measured.iter().map(item).collect() }
     }
 
-    /// The probabilities and the mean counts, as far as the model has any.
-    pub fn discrete(subject: &Subject) -> Vec<Self> {
+    /// The probabilities and the mean counts, as far as the model has any. Columns of levels are left out unless
+    /// `with_levels`.
+    pub fn discrete(subject: &Subject, with_levels: bool) -> Vec<Self> {
         let spec = &subject.model.spec;
         let anchors: &[f64] = if spec.uses(Kind::Multinomial) { &[0.0] } else { &[0.0, 1.0] };
         let mut chances = Self { quantity: "probability", anchors, most: 30, items: Vec::new() };
@@ -51,13 +54,17 @@ impl Profile {
 
         // Families of levels, and of counts out of a total, have probabilities for parameters.
         let has_chances = |column: usize| {
-            matches!(subject.cells(column), Some(Cells::TwoValues | Cells::Levels))
+            subject.cells(column) == Some(Cells::TwoValues)
+                || (with_levels && subject.cells(column) == Some(Cells::Levels))
                 || matches!(subject.row[column].1.kind(), Some(Kind::Binomial | Kind::Multinomial))
         };
         let (names, components) = (subject.model.names(), subject.mixture.components());
+        let shown = HashSet::<&usize>::from_iter(&subject.shown);
         let table: Vec<_> = components.iter().map(MixtureComponent::parameters).collect();
         for (at, parameter) in table[0].iter().enumerate() {
-            if let Some(column) = parameter.place.column().filter(|&column| has_chances(column)) {
+            if let Some(column) =
+                parameter.place.column().filter(|&column| has_chances(column) && shown.contains(&column))
+            {
                 let level = names.level(parameter.place).map(|level| format!(" = {level}"));
                 chances.items.push(Item {
                     name: format!("{}{}", subject.row[column].0, level.unwrap_or_default()),
@@ -67,7 +74,7 @@ impl Profile {
             }
         }
         for column in
-            (0..subject.row.len()).filter(|&at| subject.cells(at) == Some(Cells::Counts) && !has_chances(at))
+            subject.holding(|cells| cells == Cells::Counts).into_iter().filter(|&at| !has_chances(at))
         {
             let values = (0..components.len()).map(|j| subject.mean(j, column)).collect();
             rates.items.push(Item { name: subject.row[column].0.into(), group: None, values });
@@ -98,15 +105,15 @@ impl Profile {
             for group in places.chunk_by(|&a, &b| items[a].group == items[b].group) {
                 let points: Vec<Point> =
                     group.iter().map(|&at| (items[at].values[j], at as f64 + shift)).collect();
-                panel.dotted_line(&points, Style::series(j));
+                panel.dotted_line(&points, subject.style(j));
             }
         }
         panel
     }
 
     pub fn add(&self, figure: Figure, subject: &Subject) -> Figure {
-        let (n, most) = (self.items.len(), self.most);
-        let height = (ITEM_HEIGHT * n as f64).max((36 * n.min(6)) as f64).min(ITEM_HEIGHT * most as f64);
+        let (n, most) = (self.items.len(), subject.most(self.most).min(self.items.len()));
+        let height = (ITEM_HEIGHT * most as f64).max((36 * most.min(6)) as f64);
         let figure = figure.row(height, [self.panel(subject, most)]);
         match n > most {
             true => figure.note(format!("These are the {most} of {n} in which the components differ most.")),

@@ -1,4 +1,4 @@
-//! Rows as dots, tinted by responsibility.
+//! Rows as dots that are tinted by responsibility, or as their density if they are many.
 
 use std::collections::HashSet;
 
@@ -7,65 +7,92 @@ use em_families::Kind;
 
 use super::plane::Plane;
 use super::subject::Subject;
+use super::{ENOUGH_ROWS, density};
 use crate::draw::span;
-use crate::{Axis, Panel, Style};
+use crate::{Axis, Panel, Point, Style};
 
 /// The most dots in a panel.
 pub(super) const MOST_DOTS: usize = 3000;
+
+/// The most rows × components, or × columns, that are evaluated.
+const MOST_CELLS: usize = 1 << 24;
 
 /// The rows that are drawn.
 pub(super) struct Cloud<'a> {
     subject: &'a Subject<'a>,
     dots: Vec<Dot>,
-    /// Whether a dot's area follows its row's weight. In a sample, its chance of being drawn does.
+    /// The most dots that its panels have room for.
+    most: usize,
+    /// Whether the rows differ in weight.
     is_sized: bool,
 }
 
-struct Dot {
+pub(super) struct Dot {
     row: usize,
     /// With any missing ones filled in.
-    cells: Vec<f64>,
+    pub cells: Vec<f64>,
+    class: usize,
     style: Style,
-    radius: f64,
 }
 
 impl<'a> Cloud<'a> {
     pub fn new(subject: &'a Subject<'a>, most: usize) -> Result<Self> {
-        let (data, mixture, picked) = (&subject.sample.data, subject.mixture, &subject.sample.picked);
-        let picked = &picked[..most.min(picked.len())];
+        let (data, mixture) = (&subject.sample.data, subject.mixture);
         // All rows of a group decide its component.
-        let is_picked: HashSet<&usize> = picked.iter().collect();
-        let others = (0..data.n_rows()).filter(|row| mixture.has_groups() && !is_picked.contains(row));
-        let scored: Vec<usize> = picked.iter().copied().chain(others).collect();
-        let cells: Vec<f64> = scored.iter().flat_map(|&row| data.row(row)).collect();
-        let rows = Rows::row_major(&cells, data.n_columns());
-        let renumber = |error: em_core::Error| error.map_row(|at| data.row_number(scored[at]));
-        let (posterior, filled) = (mixture.predict_all(rows).map_err(renumber)?, mixture.impute(rows)?);
-
-        let (lightest, heaviest) = span(picked.iter().map(|&row| data.weight(row)));
-        let is_sized = lightest < heaviest && picked.len() == data.n_rows();
-        let usual =
-            (11.0 / (picked.len() as f64).powf(0.23)).min(4.0) * if most < MOST_DOTS { 0.6 } else { 1.0 };
-        let dot = |(at, (&row, cells)): (usize, (&usize, &[f64]))| {
-            let (j, chances) = (posterior.components[at], posterior.probabilities.row(at));
-            let rival = (0..chances.len())
-                .filter(|&other| other != j)
-                .map(|other| chances[other])
-                .fold(0.0, f64::max);
-            let own = if j < mixture.k() { Style::series(j) } else { Style::NOISE };
-            let scale = if is_sized { (2.0 * (data.weight(row) / heaviest).sqrt()).max(0.4) } else { 1.0 };
-            let style = own.towards(Style::PALE, 0.15 + 0.85 * (1.0 - (chances[j] - rival)));
-            Dot { row, cells: cells.to_vec(), style, radius: usual * scale }
+        let enough = if mixture.has_groups() {
+            usize::MAX
+        } else {
+            ENOUGH_ROWS.min(MOST_CELLS / mixture.k().max(data.n_columns()))
         };
-        let dots = picked.iter().zip(filled.chunks(data.n_columns())).enumerate().map(dot).collect();
-        Ok(Self { subject, dots, is_sized })
+        let taken = &subject.sample.shuffled[..data.n_rows().min(enough)];
+        let cells: Vec<f64> = taken.iter().flat_map(|&row| data.row(row)).collect();
+        let rows = Rows::row_major(&cells, data.n_columns());
+        let renumber = |error: em_core::Error| error.map_row(|at| data.row_number(taken[at]));
+        let (posterior, filled) = (mixture.predict_classes(rows).map_err(renumber)?, mixture.impute(rows)?);
+
+        let (lightest, heaviest) = span(taken.iter().map(|&row| data.weight(row)));
+        let is_sized = lightest < heaviest;
+        let usual =
+            (11.0 / (taken.len() as f64).powf(0.23)).min(4.0) * if most < MOST_DOTS { 0.6 } else { 1.0 };
+        let dot = |(at, (&row, cells)): (usize, (&usize, &[f64]))| {
+            let (class, chances) = (posterior.components[at], posterior.probabilities.row(at));
+            let rivals = (0..chances.len()).filter(|&other| other != class);
+            let lead = chances[class] - rivals.map(|other| chances[other]).fold(0.0, f64::max);
+            let scale = if is_sized { (2.0 * (data.weight(row) / heaviest).sqrt()).max(0.4) } else { 1.0 };
+            let style =
+                subject.class_style(class).towards(Style::PALE, 1.0 - 0.85 * lead).sized(usual * scale);
+            Dot { row, cells: cells.to_vec(), class, style }
+        };
+        let dots = taken.iter().zip(filled.chunks(data.n_columns())).enumerate().map(dot).collect();
+        Ok(Self { subject, dots, most, is_sized })
     }
 
-    /// The cells and the style of each dot that has a value in `column`.
-    pub fn answered(&self, column: usize) -> impl Iterator<Item = (&[f64], Style)> {
-        let dots =
-            self.dots.iter().filter(move |dot| !self.subject.sample.data.cell(dot.row, column).is_nan());
-        dots.map(|dot| (&dot.cells[..], dot.style.sized(dot.radius)))
+    fn is_dense(&self) -> bool {
+        self.dots.len() > self.most
+    }
+
+    /// A density shows the shape of a class better than the ellipses of its several components would.
+    fn has_ellipses(&self) -> bool {
+        !self.is_dense() || self.subject.mixture.n_classes() == self.subject.mixture.k()
+    }
+
+    /// The rows that have a value in `column`.
+    pub fn answered(&self, column: usize) -> impl Iterator<Item = &Dot> {
+        self.dots.iter().filter(move |dot| !self.subject.sample.data.cell(dot.row, column).is_nan())
+    }
+
+    /// Adds some of its rows to `panel`, each at its place. Dots of which `is_guess` holds are hollow.
+    pub fn draw<'b>(
+        &self,
+        panel: &mut Panel,
+        rows: impl Iterator<Item = (Point, &'b Dot)>,
+        is_guess: impl Fn(&Dot) -> bool,
+    ) {
+        if self.is_dense() {
+            let rows = rows.map(|(at, dot)| (at, dot.class, self.subject.sample.data.weight(dot.row)));
+            return density::draw(panel, self.subject, rows.collect(), self.most);
+        }
+        rows.for_each(|(at, dot)| panel.dot(at, if is_guess(dot) { dot.style.hollow() } else { dot.style }));
     }
 
     fn is_filled_in(&self, dot: &Dot, plane: &Plane) -> bool {
@@ -78,18 +105,22 @@ impl<'a> Cloud<'a> {
 
     pub fn panel(&self, plane: &Plane) -> Panel {
         let (subject, mut panel) = (self.subject, Panel::new(plane.x.axis.clone(), plane.y.axis.clone()));
-        for dot in &self.dots {
-            let style = if self.is_filled_in(dot, plane) { dot.style.hollow() } else { dot.style };
-            panel.dot(plane.place(|column| dot.cells[column]), style.sized(dot.radius));
+        let rows = self.dots.iter().map(|dot| (plane.place(|column| dot.cells[column]), dot));
+        self.draw(&mut panel, rows, |dot| self.is_filled_in(dot, plane));
+        for &j in subject.drawn.iter().filter(|_| self.has_ellipses()) {
+            panel.line(plane.ellipse(subject, j), subject.style(j).towards(Style::INK, 0.45).sized(1.5));
         }
-        for &j in &subject.drawn {
-            panel.line(plane.ellipse(subject, j), Style::series(j).towards(Style::INK, 0.45).sized(1.5));
-        }
-        // Past the number of colours, numbers tell the components apart. They must not hide a small one.
-        for &j in subject.drawn.iter().filter(|_| subject.mixture.k() > Style::COLOURS) {
-            if let Some(top) = plane.ellipse(subject, j).into_iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
-                panel.tag(top, j.to_string());
-            }
+        // Past the number of colours, names tell the classes apart. On an ellipse they must not hide a small one.
+        let (names, mixture, mut named) = (subject.model.class_names(), subject.mixture, HashSet::new());
+        let mut heaviest = subject.drawn.clone();
+        heaviest.sort_by(|&a, &b| mixture.weights()[b].total_cmp(&mixture.weights()[a]));
+        heaviest.retain(|&j| mixture.n_classes() > Style::COLOURS && named.insert(mixture.class_of(j)));
+        for j in heaviest {
+            let top = plane.ellipse(subject, j).into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+            let place = top
+                .filter(|_| self.has_ellipses())
+                .unwrap_or_else(|| plane.place(|column| subject.mean(j, column)));
+            panel.tag(place, &names[mixture.class_of(j)]);
         }
         panel
     }
@@ -103,9 +134,9 @@ impl<'a> Cloud<'a> {
             self.dots.iter().map(|dot| place(dot).1).chain(subject.drawn.iter().map(|&j| subject.mean(j, 0)));
         let x = Axis::around(&names[1], [0.0, most]).whole();
         let mut panel = Panel::new(x, Axis::around(names[..2].join(" / "), shares));
-        self.dots.iter().for_each(|dot| panel.dot(place(dot), dot.style.sized(dot.radius)));
+        self.draw(&mut panel, self.dots.iter().map(|dot| (place(dot), dot)), |_| false);
         for &j in &subject.drawn {
-            panel.line([0.0, most].map(|trials| (trials, subject.mean(j, 0))), Style::series(j));
+            panel.line([0.0, most].map(|trials| (trials, subject.mean(j, 0))), subject.style(j));
         }
         panel
     }
@@ -123,20 +154,23 @@ impl<'a> Cloud<'a> {
         let any_filled_in =
             self.dots.iter().any(|dot| planes.iter().any(|plane| self.is_filled_in(dot, plane)));
         let unit = if spec.uses(Kind::StudentT) { "scale units" } else { "standard deviations" };
+        let is_dense = self.is_dense();
+        let gappy = if is_dense { "Some rows" } else { "Hollow dots" };
         let sentences = [
             (
                 planes.iter().any(Plane::is_projection),
                 "The view is the plane in which the components differ most.".into(),
             ),
+            (is_dense, "Darker cells hold more rows. Each has the colour of most of them.".into()),
             (
-                self.subject.mixture.k() > 1,
-                "Dots fade to grey where two components are equally likely.".into(),
+                !is_dense && self.subject.mixture.k() > 1,
+                "Dots fade to grey where two colours are equally likely.".into(),
             ),
-            (!planes.is_empty(), format!("Ellipses reach 2 {unit}.")),
-            (self.is_sized, "Larger dots weigh more.".into()),
-            (any_filled_in, "Hollow dots have missing cells, placed at their expected values.".into()),
-            (self.dots.len() < n, format!("The dots are {} random rows.", self.dots.len())),
-            (outside > 0, format!("Dots beyond the axes: {outside}.")),
+            (!planes.is_empty() && self.has_ellipses(), format!("Ellipses reach 2 {unit}.")),
+            (!is_dense && self.is_sized, "Larger dots weigh more.".into()),
+            (any_filled_in, format!("{gappy} have missing cells, placed at their expected values.")),
+            (self.dots.len() < n, format!("These are {} random rows.", self.dots.len())),
+            (outside > 0, format!("Rows beyond the axes: {outside}.")),
         ];
         sentences
             .into_iter()

@@ -3,6 +3,7 @@
 use em_core::{ColumnSummary, Dataset, Distribution, Error, Mixture, Result, Summary, Support};
 use em_families::{AnyComponent, Cells, Kind, Model, Role, Trials};
 use rand::RngExt;
+use rand::seq::SliceRandom;
 
 use super::scatter::MOST_DOTS;
 use crate::Style;
@@ -12,12 +13,14 @@ use crate::draw::span;
 pub(super) const MOST_DRAWN: usize = 120;
 const MOST_KEYS: usize = 24;
 
-/// The rows, with those that are drawn as dots.
+/// The rows.
 pub(super) struct Sample {
     pub data: Dataset,
     pub columns: Vec<ColumnSummary>,
-    /// Rows drawn at random by weight, in the order of drawing, so that the first few are a sample too.
+    /// A few rows drawn at random by weight, which find the axes and the trends.
     pub picked: Vec<usize>,
+    /// All rows in random order.
+    pub shuffled: Vec<usize>,
 }
 
 impl Sample {
@@ -31,11 +34,13 @@ impl Sample {
         let mut waits: Vec<(f64, usize)> = (0..data.n_rows()).map(wait).collect();
         waits.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let picked = waits.iter().take(MOST_DOTS).map(|wait| wait.1).collect();
-        Ok(Self { columns: Summary::of(&data, 0).columns, picked, data })
+        let mut shuffled: Vec<usize> = (0..data.n_rows()).collect();
+        shuffled.shuffle(&mut random);
+        Ok(Self { columns: Summary::of(&data, 0).columns, picked, shuffled, data })
     }
 
     /// The observed cells of a column, with their weights.
-    pub fn cells(&self, column: usize) -> impl Iterator<Item = (f64, f64)> {
+    pub fn cells(&self, column: usize) -> impl Iterator<Item = (f64, f64)> + Clone {
         let rows = 0..self.data.n_rows();
         rows.map(move |row| (self.data.cell(row, column), self.data.weight(row)))
             .filter(|cell| !cell.0.is_nan())
@@ -49,12 +54,16 @@ pub(super) fn part(component: &AnyComponent, column: usize) -> (&AnyComponent, u
 }
 
 /// A mixture over rows.
+#[derive(Clone)]
 pub(super) struct Subject<'a> {
     pub model: &'a Model,
     pub mixture: &'a Mixture<AnyComponent>,
     pub sample: &'a Sample,
     /// The name and the role of each cell of a row.
     pub row: Vec<(&'a str, Role)>,
+    /// The columns that were asked for, in that order; or else all.
+    pub shown: Vec<usize>,
+    is_chosen: bool,
     /// The heaviest components, in their own order.
     pub drawn: Vec<usize>,
     /// The columns of measurements that vary.
@@ -64,17 +73,44 @@ pub(super) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(model: &'a Model, mixture: &'a Mixture<AnyComponent>, sample: &'a Sample) -> Self {
-        let row = model.row();
+    pub fn new(model: &'a Model, sample: &'a Sample, chosen: Vec<usize>) -> Self {
+        let (row, mixture, is_chosen) = (model.row(), &model.mixture, !chosen.is_empty());
+        let shown = if is_chosen { chosen } else { (0..row.len()).collect() };
+        let modelled = || shown.iter().copied().filter(|&at| row[at].1.kind().is_some());
         let measurements =
-            (0..row.len()).filter(|&at| row[at].1.kind().map(Kind::cells) == Some(Cells::Measurements));
+            modelled().filter(|&at| row[at].1.kind().map(Kind::cells) == Some(Cells::Measurements));
         let (mut measured, mut constant): (Vec<_>, Vec<_>) =
             measurements.partition(|&column| sample.columns[column].min < sample.columns[column].max);
-        if constant.len() == model.columns.len() {
+        if !constant.is_empty() && constant.len() == modelled().count() {
             measured.push(constant.remove(0));
         }
         let drawn = greatest(MOST_DRAWN, mixture.weights());
-        Self { model, mixture, sample, row, drawn, measured, constant }
+        Self { model, mixture, sample, row, shown, is_chosen, drawn, measured, constant }
+    }
+
+    /// The same rows under another `mixture`.
+    pub fn under(&self, mixture: &'a Mixture<AnyComponent>) -> Self {
+        Self { mixture, drawn: greatest(MOST_DRAWN, mixture.weights()), ..self.clone() }
+    }
+
+    /// The most columns of one view: the `usual` number, unless they were asked for.
+    pub fn most(&self, usual: usize) -> usize {
+        if self.is_chosen { usize::MAX } else { usual }
+    }
+
+    /// The shown columns whose cells are of these kinds.
+    pub fn holding(&self, is_own: fn(Cells) -> bool) -> Vec<usize> {
+        self.shown.iter().copied().filter(|&at| self.cells(at).is_some_and(is_own)).collect()
+    }
+
+    /// The look of a class.
+    pub fn class_style(&self, class: usize) -> Style {
+        if class < self.mixture.n_classes() { Style::series(class) } else { Style::NOISE }
+    }
+
+    /// The look of a component, which is that of its class.
+    pub fn style(&self, j: usize) -> Style {
+        self.class_style(self.mixture.class_of(j))
     }
 
     /// What a column holds, if it is modelled.
@@ -84,9 +120,7 @@ impl<'a> Subject<'a> {
 
     /// The columns of times and other numbers that get a panel each.
     pub fn quantities(&self) -> Vec<usize> {
-        (0..self.row.len())
-            .filter(|&at| matches!(self.cells(at), Some(Cells::Lifetimes | Cells::Quantities)))
-            .collect()
+        self.holding(|cells| matches!(cells, Cells::Lifetimes | Cells::Quantities))
     }
 
     /// The column that has the events of a column of times.
@@ -154,22 +188,39 @@ impl<'a> Subject<'a> {
         within_reach(self.sample.cells(column).map(|cell| cell.0), self.drawn.iter().flat_map(reach))
     }
 
-    /// Each component's style, number, label and weight, and then those of any further term.
-    pub fn keys(&self) -> Vec<(Style, String)> {
-        let percent = |weight: f64| match 100.0 * weight {
-            ..0.1 => "<0.1%".into(),
-            share @ (..1.0 | 99.0..99.95) => format!("{share:.1}%"),
-            share => format!("{share:.0}%"),
-        };
-        let key = |(j, &weight): (usize, &f64)| {
-            let label = self.model.labels.iter().flatten().nth(j).map(|label| format!(" {label}"));
-            (Style::series(j), format!("{j}{}: {}", label.unwrap_or_default(), percent(weight)))
-        };
-        let weights = self.mixture.weights().iter().filter(|_| self.mixture.k() <= MOST_KEYS);
-        let extra = self.mixture.extra_term().zip(self.mixture.extra_weight());
-        let extra = extra.map(|(name, weight)| (Style::NOISE, format!("{name}: {}", percent(weight))));
-        weights.enumerate().map(key).chain(extra).collect()
+    /// The name and the weight of each class, and then of any further term.
+    pub fn captions(&self) -> Vec<String> {
+        let weights = self.mixture.class_totals(self.mixture.term_weights());
+        self.model
+            .class_names()
+            .iter()
+            .zip(weights)
+            .map(|(name, weight)| format!("{name}: {}", percent(weight)))
+            .collect()
     }
+
+    /// The style and the caption of each, unless the classes are too many.
+    pub fn keys(&self) -> Vec<(Style, String)> {
+        let classes = self.mixture.n_classes();
+        let keys =
+            self.captions().into_iter().enumerate().skip(if classes > MOST_KEYS { classes } else { 0 });
+        keys.map(|(class, caption)| (self.class_style(class), caption)).collect()
+    }
+}
+
+pub(super) fn percent(share: f64) -> String {
+    match 100.0 * share {
+        ..0.1 => "<0.1%".into(),
+        share @ (..1.0 | 99.0..99.95) => format!("{share:.1}%"),
+        share => format!("{share:.0}%"),
+    }
+}
+
+/// The least gap between some `values` that lie within a range of this `length`; infinite if there is none.
+pub(super) fn finest_step(values: impl Iterator<Item = f64> + Clone, length: f64) -> f64 {
+    let mut values: Vec<f64> = values.clone().step_by(values.count() / 20_000 + 1).collect();
+    values.sort_unstable_by(f64::total_cmp);
+    span(values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 1e-9 * length)).0
 }
 
 /// The range of the `values` that lie near the range of the components' `extents`, or else of them all.

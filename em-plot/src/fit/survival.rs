@@ -9,7 +9,7 @@ use crate::{Axis, Panel, Point, Style};
 const CURVE_POINTS: u32 = 240;
 const MOST_STEPS: usize = 1000;
 
-pub(super) const NOTE: &str = "The steps are the Kaplan–Meier estimate. Each component's curve is scaled by its weight, so they add up.";
+pub(super) const NOTE: &str = "The dotted line is the Kaplan–Meier estimate. Each component's curve is scaled by its weight, so they add up.";
 
 pub(super) fn panel(subject: &Subject, column: usize, events: usize) -> Result<Panel> {
     let (last, mixture) = (subject.sample.columns[column].max, subject.mixture);
@@ -27,7 +27,7 @@ pub(super) fn panel(subject: &Subject, column: usize, events: usize) -> Result<P
         let own = Mixture::new(vec![1.0], vec![mixture.components()[j].marginal(&[column])?])?.column(0)?;
         panel.line(
             times.clone().map(|time| (time, mixture.weights()[j] * (1.0 - own.cdf(time)))),
-            Style::series(j),
+            subject.style(j),
         );
     }
     Ok(panel)

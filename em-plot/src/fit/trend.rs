@@ -1,5 +1,7 @@
 //! Regressions along each predictor, and mixing weights along each covariate.
 
+use std::collections::HashSet;
+
 use em_core::linear::{Curvature, Design};
 use em_core::{Logit, simd};
 use em_families::Role;
@@ -31,10 +33,28 @@ impl Trend {
     fn all(subject: &Subject, design: &Design, most: usize, is_own: fn(Role) -> bool) -> Vec<Self> {
         let columns: Vec<usize> = (0..subject.row.len()).filter(|&at| is_own(subject.row[at].1)).collect();
         let (data, end) = (&subject.sample.data, columns.last().map_or(0, |last| last + 1));
-        let rows = subject.sample.picked.iter().map(|&row| data.row(row).take(end).collect::<Vec<f64>>());
+        // A rare level may be in none of the picked rows.
+        let coded: Vec<usize> = columns.iter().copied().filter(|&at| subject.row[at].1.is_coded()).collect();
+        let mut met = HashSet::new();
+        let is_first = |&&row: &&usize| {
+            coded.iter().filter(|&&at| met.insert((at, data.cell(row, at).to_bits()))).count() > 0
+        };
+        let firsts = subject
+            .sample
+            .shuffled
+            .iter()
+            .filter(is_first)
+            .filter(|row| !subject.sample.picked.contains(row));
+        let rows = subject
+            .sample
+            .picked
+            .iter()
+            .chain(firsts)
+            .map(|&row| data.row(row).take(end).collect::<Vec<f64>>());
         let rows = rows.filter(|row| columns.iter().all(|&at| !row[at].is_nan()));
         let rows: Vec<(Vec<f64>, Vec<f64>)> = rows.map(|row| (design.terms_of(&row), row)).collect();
-        columns.iter().filter_map(|&column| Self::new(subject, column, &rows)).take(most).collect()
+        let shown = subject.shown.iter().filter(|column| columns.contains(column));
+        shown.filter_map(|&column| Self::new(subject, column, &rows)).take(subject.most(most)).collect()
     }
 
     /// The least-squares fit of the terms of `rows` to the levels of `column`, or to its powers.
@@ -73,15 +93,20 @@ impl Trend {
             if curved.0 < CURVED * straight.0 { curved.1 } else { straight.1 }
         };
         let fits: Vec<Vec<f64>> = (0..rows[0].0.len()).map(fit).collect();
-        let terms = places.iter().map(|&x| (x, fits.iter().map(|fit| simd::dot(fit, &basis(x))).collect()));
+        let is_seen = |&&x: &&f64| levels.is_none() || rows.iter().any(|(_, row)| row[column] == x);
+        let terms = places
+            .iter()
+            .filter(is_seen)
+            .map(|&x| (x, fits.iter().map(|fit| simd::dot(fit, &basis(x))).collect()));
         Some(Self { column, is_coded: levels.is_some(), axis, terms: terms.collect() })
     }
 
-    /// For a regression there is at least one.
     pub fn of_predictors(subject: &Subject, most: usize) -> Vec<Self> {
         let Some(line) = subject.mixture.components()[0].get::<Line>() else { return Vec::new() };
-        let trends = Self::all(subject, line.design(), most, |role| matches!(role, Role::Predictor(_)));
-        if trends.is_empty() { vec![Self::of_exposure(subject)] } else { trends }
+        match line.design().columns() {
+            [] => vec![Self::of_exposure(subject)],
+            _ => Self::all(subject, line.design(), most, |role| matches!(role, Role::Predictor(_))),
+        }
     }
 
     pub fn of_covariates(subject: &Subject, logit: &Logit, most: usize) -> Vec<Self> {
@@ -95,11 +120,11 @@ impl Trend {
         Self { column: 1, is_coded: false, axis: Axis::around(subject.row[1].0, ends), terms }
     }
 
-    fn draw(&self, panel: &mut Panel, j: usize, value: impl Fn(&[f64]) -> f64) {
+    fn draw(&self, panel: &mut Panel, style: Style, value: impl Fn(&[f64]) -> f64) {
         let points: Vec<Point> = self.terms.iter().map(|(x, terms)| (*x, value(terms))).collect();
         match self.is_coded {
-            true => panel.dotted_line(&points, Style::series(j).towards(Style::INK, 0.3)),
-            false => panel.line(points, Style::series(j).towards(Style::INK, 0.3).sized(1.8)),
+            true => panel.dotted_line(&points, style.towards(Style::INK, 0.3)),
+            false => panel.line(points, style.towards(Style::INK, 0.3).sized(1.8)),
         }
     }
 
@@ -114,15 +139,18 @@ impl Trend {
             _ => name.into(),
         };
         let height = |row: &[f64]| row[0] / response.size_in(row);
-        let mut panel =
-            Panel::new(self.axis.clone(), Axis::around(label, cloud.answered(0).map(|dot| height(dot.0))));
-        for (at, (row, style)) in cloud.answered(0).enumerate() {
+        let heights = cloud.answered(0).map(|dot| height(&dot.cells));
+        let mut panel = Panel::new(self.axis.clone(), Axis::around(label, heights));
+        let rows = cloud.answered(0).enumerate().map(|(at, dot)| {
             // The dots of a level lie side by side, by the golden ratio.
-            let shift = if self.is_coded { 0.5 * ((0.618 * at as f64).fract() - 0.5) } else { 0.0 };
-            panel.dot((row[self.column] + shift, height(row)), style);
-        }
+            let shift = if self.is_coded { 0.5 * ((0.618_034 * at as f64).fract() - 0.5) } else { 0.0 };
+            ((dot.cells[self.column] + shift, height(&dot.cells)), dot)
+        });
+        cloud.draw(&mut panel, rows, |_| false);
         for &j in &subject.drawn {
-            self.draw(&mut panel, j, |terms| response.mean(simd::dot(lines[j].coefficients(), terms)));
+            self.draw(&mut panel, subject.style(j), |terms| {
+                response.mean(simd::dot(lines[j].coefficients(), terms))
+            });
         }
         panel
     }
@@ -130,7 +158,10 @@ impl Trend {
     /// The mixing weight of each component.
     pub fn shares(&self, subject: &Subject, logit: &Logit) -> Panel {
         let mut panel = Panel::new(self.axis.clone(), Axis::around("share", [0.0, 1.0]));
-        subject.drawn.iter().for_each(|&j| self.draw(&mut panel, j, |terms| logit.weights_for(terms)[j]));
+        subject
+            .drawn
+            .iter()
+            .for_each(|&j| self.draw(&mut panel, subject.style(j), |terms| logit.weights_for(terms)[j]));
         panel
     }
 }

@@ -5,22 +5,24 @@ use em_families::{Cells, Kind};
 
 use super::histogram::Histogram;
 use super::plane::Plane;
-use super::profile::Profile;
+use super::profile::{ITEM_HEIGHT, Profile};
 use super::scatter::{Cloud, MOST_DOTS};
 use super::subject::{MOST_DRAWN, Subject};
 use super::survival;
 use super::trend::{self, Trend};
-use crate::draw::shorten;
-use crate::{Figure, Panel, Style};
+use crate::draw::{ROOM, shorten};
+use crate::{Figure, Panel};
 
 /// The most columns that are shown in pairs.
 const MOST_PAIRED: usize = 5;
 
 /// The most columns that get a panel each, and the panels in a row.
 const MOST_PANELS: usize = 9;
-const ABREAST: usize = 3;
+pub(super) const ABREAST: usize = 3;
 /// The height of such a panel.
 const SMALL: f64 = 180.0;
+/// About what its y axis and the gap beside it take of its width.
+const MARGIN: f64 = 70.0;
 
 /// A way to look at a mixture in one panel. It is chosen for the fit, and can show any iteration.
 pub(super) enum View {
@@ -36,19 +38,32 @@ pub(super) enum View {
 }
 
 impl View {
-    pub fn main(subject: &Subject) -> Self {
-        match subject.measured[..] {
-            _ if subject.model.spec.given.is_regression() => {
-                Self::Lines(Trend::of_predictors(subject, MOST_PANELS))
-            }
-            [column] => Self::Histogram(Histogram::new(subject, column)),
-            [x, y] => Self::Plane(Plane::of_columns(subject, x, y)),
-            [_, ..] => Self::Plane(Plane::of_greatest_difference(subject)),
-            [] if let Some(&column) = subject.quantities().first() => Self::of_quantity(subject, column),
-            [] if subject.model.columns.len() > 1 || subject.cells(0) != Some(Cells::Counts) => Self::Profile,
-            [] if subject.model.spec.uses(Kind::Binomial) && subject.trials().is_none() => Self::Funnel,
-            [] => Self::Histogram(Histogram::new(subject, 0)),
+    /// There is none if no modelled column is shown.
+    pub fn main(subject: &Subject) -> Option<Self> {
+        let (spec, discrete) = (&subject.model.spec, subject.holding(|cells| cells != Cells::Measurements));
+        if spec.given.is_regression() {
+            return Some(Trend::of_predictors(subject, MOST_PANELS))
+                .filter(|own| !own.is_empty())
+                .map(Self::Lines);
         }
+        Some(match (&subject.measured[..], &discrete[..]) {
+            (&[column], _) => Self::Histogram(Histogram::new(subject, column)),
+            (&[x, y], _) => Self::Plane(Plane::of_columns(subject, x, y)),
+            ([_, ..], _) => Self::Plane(Plane::of_greatest_difference(subject)),
+            _ if let Some(&column) = subject.quantities().first() => Self::of_quantity(subject, column),
+            (_, []) => return None,
+            (_, &[column]) if subject.cells(column) == Some(Cells::Counts) => {
+                match subject.row[column].1.kind() {
+                    Some(Kind::Binomial) if subject.trials().is_some() => {
+                        Self::Histogram(Histogram::new(subject, column))
+                    }
+                    Some(Kind::Binomial) if subject.model.columns.len() == 1 => Self::Funnel,
+                    Some(Kind::Binomial | Kind::Multinomial) => Self::Profile,
+                    _ => Self::Histogram(Histogram::new(subject, column)),
+                }
+            }
+            _ => Self::Profile,
+        })
     }
 
     fn of_quantity(subject: &Subject, column: usize) -> Self {
@@ -65,25 +80,30 @@ impl View {
             Self::Plane(plane) => Ok(Cloud::new(subject, dots)?.panel(plane)),
             Self::Funnel => Ok(Cloud::new(subject, dots)?.funnel()),
             Self::Lines(trends) => Ok(trends[0].lines(subject, &Cloud::new(subject, dots)?)),
-            Self::Profile => Ok(Profile::discrete(subject)[0].panel(subject, 8)),
+            Self::Profile => Ok(Profile::discrete(subject, true)[0].panel(subject, 8)),
         }
     }
 }
 
-/// Adds the key and every view of the fit.
-pub(super) fn all(figure: Figure, subject: &Subject) -> Result<Figure> {
-    let (view, measured) = (View::main(subject), subject.measured.len());
-    let is_paired = (3..=MOST_PAIRED).contains(&measured);
+/// Whether the figure of the rows has a curve for the sum of the components.
+pub(super) fn has_sum(subject: &Subject) -> bool {
+    let has_curves = (3..=MOST_PAIRED).contains(&subject.measured.len())
+        || !subject.quantities().is_empty()
+        || matches!(View::main(subject), Some(View::Histogram(_)));
+    has_curves && !subject.model.spec.given.is_regression() && subject.mixture.term_weights().count() > 1
+}
+
+/// The rows under the components: measurements, times and other numbers, a lone count, or a response.
+pub(super) fn rows(subject: &Subject) -> Result<Figure> {
+    let (Some(view), measured) = (View::main(subject), subject.measured.len()) else {
+        return Ok(Figure::default());
+    };
     // A lone quantity is the main view, and several get a small panel each.
     let quantities =
         Some(subject.quantities()).filter(|own| own.len() > 1 || measured > 0).unwrap_or_default();
-    let has_curves =
-        is_paired || !quantities.is_empty() || matches!(view, View::Histogram(_) | View::Survival(..));
-    let has_sum = has_curves && subject.keys().len() != 1;
-    let mut figure =
-        figure.keys(subject.keys().into_iter().chain(has_sum.then(|| (Style::INK, "sum".into()))));
-    figure = match &view {
-        _ if is_paired => pairs(figure, subject)?,
+    let figure = Figure::default();
+    let figure = match &view {
+        _ if (3..=MOST_PAIRED).contains(&measured) => pairs(figure, subject)?,
         _ if measured == 0 && !quantities.is_empty() => figure,
         View::Survival(..) => figure.row(300.0, [view.panel(subject, 0)?]),
         View::Histogram(histogram) => {
@@ -102,31 +122,57 @@ pub(super) fn all(figure: Figure, subject: &Subject) -> Result<Figure> {
         }
         View::Lines(trends) => {
             let cloud = Cloud::new(subject, MOST_DOTS / trends.len().min(ABREAST))?;
-            abreast(figure, trends.iter().map(|trend| trend.lines(subject, &cloud)).collect(), 340.0)
-                .note(cloud.note(&[]))
+            let panels = trends.iter().map(|trend| trend.lines(subject, &cloud)).collect();
+            let of = subject.model.spec.given.predictors.len();
+            abreast(panels, 340.0).note(cloud.note(&[])).note(trend_note(subject, of))
         }
-        View::Profile => figure,
+        View::Profile => return Ok(figure),
     };
-    let panels = quantities
-        .iter()
-        .take(MOST_PANELS)
-        .map(|&column| View::of_quantity(subject, column).panel(subject, 0));
-    figure = abreast(figure, panels.collect::<Result<_>>()?, SMALL);
-    let means = (measured > MOST_PAIRED).then(|| Profile::means(subject));
-    let has_others = subject.model.columns.len() > 1 || matches!(view, View::Profile);
-    let discrete = if has_others { Profile::discrete(subject) } else { Vec::new() };
-    figure = means.iter().chain(&discrete).fold(figure, |figure, profile| profile.add(figure, subject));
-    if let Some(logit) = subject.mixture.logit() {
-        let trends = Trend::of_covariates(subject, logit, MOST_PANELS);
-        figure = abreast(figure, trends.iter().map(|trend| trend.shares(subject, logit)).collect(), SMALL);
-    }
-    Ok(omissions(subject).into_iter().fold(figure, Figure::note))
+    let shown = quantities.iter().take(subject.most(MOST_PANELS));
+    let panels =
+        shown.map(|&column| View::of_quantity(subject, column).panel(subject, 0)).collect::<Result<_>>()?;
+    Ok(omissions(subject).into_iter().fold(figure.above(abreast(panels, SMALL)), Figure::note))
 }
 
-/// Adds rows of small panels, or one panel of the height `alone`.
-fn abreast(figure: Figure, panels: Vec<Panel>, alone: f64) -> Figure {
-    let height = if panels.len() == 1 { alone } else { SMALL };
-    panels.chunks(ABREAST).fold(figure, |figure, row| figure.row(height, row.to_vec()))
+/// A line for each component down the columns of bits or counts, and down many measurements.
+pub(super) fn profiles(subject: &Subject) -> Figure {
+    let means = (subject.measured.len() > MOST_PAIRED).then(|| Profile::means(subject));
+    let is_shown = subject.model.spec.given.is_regression()
+        || (subject.holding(|_| true).len() == 1 && !matches!(View::main(subject), Some(View::Profile)));
+    let discrete = if is_shown { Vec::new() } else { Profile::discrete(subject, false) };
+    means.iter().chain(&discrete).fold(Figure::default(), |figure, profile| profile.add(figure, subject))
+}
+
+/// The weight of each component along each covariate.
+pub(super) fn shares(subject: &Subject) -> Figure {
+    let Some(logit) = subject.mixture.logit() else { return Figure::default() };
+    let trends = Trend::of_covariates(subject, logit, MOST_PANELS);
+    let note =
+        trend_note(subject, if trends.is_empty() { 0 } else { subject.model.spec.given.covariates.len() });
+    abreast(trends.iter().map(|trend| trend.shares(subject, logit)).collect(), SMALL).note(note)
+}
+
+/// How to read the trends of so many columns.
+fn trend_note(subject: &Subject, columns: usize) -> String {
+    let rest = if columns > subject.most(MOST_PANELS) {
+        format!(" Only {MOST_PANELS} have a panel.")
+    } else {
+        String::new()
+    };
+    if columns > 1 { format!("{}{rest}", trend::NOTE) } else { rest }
+}
+
+/// Rows of small panels, or one panel of the height `alone`. One whose names would not fit along it lists them instead.
+fn abreast(panels: Vec<Panel>, alone: f64) -> Figure {
+    let (height, width) =
+        (if panels.len() == 1 { alone } else { SMALL }, ROOM / panels.len().clamp(1, ABREAST) as f64);
+    let (level, listed): (Vec<_>, Vec<_>) =
+        panels.into_iter().partition(|panel| panel.shows_all_names(width - MARGIN));
+    let figure =
+        level.chunks(ABREAST).fold(Figure::default(), |figure, row| figure.row(height, row.to_vec()));
+    listed.into_iter().map(Panel::transposed).fold(figure, |figure, panel| {
+        figure.row((ITEM_HEIGHT * panel.y.names().len() as f64).max(SMALL / 2.0), [panel])
+    })
 }
 
 /// A panel for each speck that is more than one point, if there are only a few.
@@ -158,18 +204,16 @@ fn pairs(figure: Figure, subject: &Subject) -> Result<Figure> {
 }
 
 fn omissions(subject: &Subject) -> Vec<String> {
-    let given = &subject.model.spec.given;
     let names = subject.constant.iter().take(4).map(|&column| shorten(subject.row[column].0, 11, 120.0));
     let more = subject.constant.get(4).map(|_| format!("and {} more", subject.constant.len() - 4));
     let names = names.chain(more).collect::<Vec<_>>().join(", ");
     let constant = (!subject.constant.is_empty()).then(|| format!("Constant, and not drawn: {names}."));
     let crowded = subject.mixture.k() > MOST_DRAWN;
     let lighter = crowded.then(|| format!("Only the {MOST_DRAWN} heaviest components have lines."));
-    let more = ([subject.quantities().len(), given.predictors.len(), given.covariates.len()]
-        .iter()
-        .any(|&count| count > MOST_PANELS))
-    .then(|| format!("Only {MOST_PANELS} columns have a panel."));
-    let censored = (!subject.model.spec.events.is_empty()).then(|| survival::NOTE.into());
-    let trends = (given.predictors.len().max(given.covariates.len()) > 1).then(|| trend::NOTE.into());
-    [censored, trends, constant, lighter, more].into_iter().flatten().collect()
+    let quantities = subject.quantities();
+    let more = (quantities.len() > subject.most(MOST_PANELS))
+        .then(|| format!("Only {MOST_PANELS} columns have a panel."));
+    let censored =
+        quantities.iter().any(|&column| subject.events_of(column).is_some()).then(|| survival::NOTE.into());
+    [censored, constant, lighter, more].into_iter().flatten().collect()
 }
