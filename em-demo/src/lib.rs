@@ -1,4 +1,4 @@
-//! Six short lessons on EM, computed as they run.
+//! Short lessons on EM, computed as they run.
 //!
 //! ```
 //! let lesson = em_demo::run("coins")?;
@@ -12,7 +12,7 @@ mod text;
 
 use em_core::{Error, Result};
 use em_plot::Figure;
-use lessons::{balls, bound, coins, heights, patterns, soft};
+use lessons::{balls, bound, coins, heights, patterns, pitfalls, soft};
 
 /// A lesson in the list.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +51,11 @@ pub const LESSONS: &[Topic] = &[
         name: "patterns",
         summary: "Prototypes recovered from noisy binary images",
         teach: patterns::teach,
+    },
+    Topic {
+        name: "pitfalls",
+        summary: "What goes wrong: a local maximum, a collapse, too many components",
+        teach: pitfalls::teach,
     },
 ];
 

@@ -33,7 +33,7 @@ fn from(text: &str, phrase: &str) -> String {
 
 #[test]
 fn every_lesson_is_brief_repeatable_and_drawn() {
-    assert_eq!(LESSONS.len(), 6);
+    assert_eq!(LESSONS.len(), 7);
     for topic in LESSONS {
         let (lesson, name) = (run(topic.name).unwrap(), topic.name);
         assert!(lesson.text.lines().all(|line| line.chars().count() <= 80), "{}", lesson.text);
@@ -95,6 +95,9 @@ fn heights_recovers_the_groups() {
     for (at, tolerance) in [0.08, 1.5, 0.8].repeat(2).into_iter().enumerate() {
         assert!((hidden[at] - known[at]).abs() < tolerance, "{hidden:?} against {known:?}");
     }
+    // The median error of a mean of 500 is 0.67 σ / √500.
+    let (blind, told) = (&lines(&text, "sex hidden")[1], &lines(&text, "sex known")[1]);
+    assert!((told[1] - 0.18).abs() < 0.08 && blind.iter().zip(told).all(|(blind, told)| *blind > 2.0 * told));
     let term = |own: &[f64]| own[0] * (-0.5 * ((174.0 - own[1]) / own[2]).powi(2)).exp() / own[2];
     let woman = term(hidden) / (term(hidden) + term(&hidden[3..]));
     assert!((numbers(&from(&text, "P(woman)"))[0] - woman).abs() < 0.02);
@@ -112,13 +115,27 @@ fn soft_borders_beat_hard_ones() {
 
 #[test]
 fn the_bound_touches_and_the_likelihood_gains_more() {
-    let path = steps(&text("bound"), 8);
-    assert_eq!(path.len(), 6);
-    for (line, next) in path.iter().zip(&path[1..]) {
-        let [_, _, q, entropy, bound, likelihood, q_gain, gain] = line[..] else { unreachable!() };
+    let (touching, gaining) = (steps(&text("bound"), 6), steps(&text("bound"), 5));
+    assert_eq!((touching.len(), gaining.len()), (5, 5));
+    for ([line, next], step) in touching.array_windows().zip(gaining) {
+        let [_, _, q, entropy, bound, likelihood] = line[..] else { unreachable!() };
+        let [_, m, top, q_gain, gain] = step[..] else { unreachable!() };
         assert!((q + entropy - likelihood).abs() < 0.002 && bound == likelihood);
+        assert!(m == next[1] && (top - q - q_gain).abs() < 0.002);
         assert!(0.0 < q_gain && q_gain < gain && (likelihood + gain - next[5]).abs() < 0.002);
     }
+}
+
+#[test]
+fn each_pitfall_shows() {
+    let text = text("pitfalls");
+    assert!(lines(&text, "a bad start")[0][3] < lines(&text, "a search")[0][3] - 20.0);
+    // Once the spike has its row alone, a hundredth of the spread gains ln 100.
+    let heights = &lines(&text, "log-likelihood")[0];
+    assert!(heights[2..].array_windows().all(|[a, b]| (b - a - 100_f64.ln()).abs() < 0.11));
+    let sizes = steps(&text, 4);
+    assert!(sizes.len() == 6 && sizes.is_sorted_by(|a, b| a[1] < b[1]));
+    assert!(sizes.iter().all(|line| line[0] == 3.0 || (line[2] < sizes[1][2] && line[3] > sizes[1][3])));
 }
 
 #[test]

@@ -84,7 +84,7 @@ pub fn teach() -> Result<Lesson> {
     let (inferred, told) = (|mixture| panel(mixture, &places, None), panel(&known, &places, Some(&colours))?);
     let acts = [
         told.titled("Act 1: colours give parameters"),
-        inferred(&known)?.titled("Act 2: parameters give colours"),
+        chances_panel(&known, &places)?.titled("Act 2: parameters give colours"),
     ];
     let frame = |(at, step): (usize, usize)| {
         Ok(inferred(&path[step])?.titled(format!("step {step}")).with_axis_text(true, at == 0))
@@ -92,26 +92,49 @@ pub fn teach() -> Result<Lesson> {
     let strip =
         [0, last / 4, last / 2, last].into_iter().enumerate().map(frame).collect::<Result<Vec<_>>>()?;
     let figure = Figure::default().heading("Blue and yellow balls").row(160.0, acts);
-    let note = "Curves are share × density. Where colours are inferred, a ball is shaded by its probability of each.";
+    let note = "In acts 1 and 3, curves are share × density. Where colours are inferred, a ball is shaded by its probability of each.";
     Ok(Lesson {
         text: text.finish(),
         figure: figure.heading("Act 3: neither is known").row(140.0, strip).note(note),
     })
 }
 
+fn shade(yellow: f64) -> Style {
+    Style::series(0).towards(Style::series(1), yellow).sized(4.5)
+}
+
+/// The line that the balls lie on.
+fn ground(places: &[f64]) -> (Vec<f64>, Axis) {
+    let (low, high) = (places[0] - 2.0, places[places.len() - 1] + 2.0);
+    (grid(low, high), Axis::new("place", low, high))
+}
+
+/// The probability of yellow along the line, with each ball at its own.
+fn chances_panel(mixture: &Mixture<Normal>, places: &[f64]) -> Result<Panel> {
+    let (line, x) = ground(places);
+    let mut panel = Panel::new(x, Axis::new("probability of yellow", -0.08, 1.08));
+    panel.line(
+        line.iter().copied().zip(mixture.predict_proba(&line)?.column(1).iter().copied()),
+        Style::MUTED,
+    );
+    for (&place, &yellow) in places.iter().zip(mixture.predict_proba(places)?.column(1)) {
+        panel.dot((place, yellow), shade(yellow));
+    }
+    Ok(panel)
+}
+
 /// The two curves over the balls, which have their true `colours` if those are given.
 fn panel(mixture: &Mixture<Normal>, places: &[f64], colours: Option<&[usize]>) -> Result<Panel> {
-    let line = grid(places[0] - 2.0, places[places.len() - 1] + 2.0);
+    let (line, x) = ground(places);
     let (along, balls) = (mixture.predict_all(&line)?, mixture.predict_proba(places)?);
-    let mut panel =
-        Panel::new(Axis::new("place", line[0], line[line.len() - 1]), Axis::new("density", -0.04, 0.35));
+    let mut panel = Panel::new(x, Axis::new("density", -0.04, 0.35));
     for j in 0..2 {
         let density = |i: usize| (line[i], along.probabilities[(i, j)] * along.log_densities[i].exp());
         panel.line((0..line.len()).map(density), Style::series(j));
     }
     for (i, &place) in places.iter().enumerate() {
         let yellow = colours.map_or(balls[(i, 1)], |colours| colours[i] as f64);
-        panel.dot((place, -0.02), Style::series(0).towards(Style::series(1), yellow).sized(4.5));
+        panel.dot((place, -0.02), shade(yellow));
     }
     Ok(panel)
 }

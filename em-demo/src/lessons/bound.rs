@@ -11,7 +11,7 @@ use crate::text::Text;
 const SEED: u64 = 0;
 const TRUTH: f64 = 2.5;
 const GUESS: f64 = -1.0;
-const STEPS: usize = 6;
+const STEPS: usize = 5;
 const DRAWN: usize = 3;
 
 fn with_mean(mean: f64) -> Result<Mixture<Normal>> {
@@ -35,19 +35,21 @@ pub fn teach() -> Result<Lesson> {
          −Σ r ln r. At the m that gave r, the two sides are equal: the bound touches. The M-step moves m to \
          the top of Q, which is the top of the bound.",
     );
-    let line = |step: usize| {
-        let (now, next) = (&path[step], &path[step + 1]);
+    let (mut touching, mut gaining) = (Vec::new(), Vec::new());
+    for (step, [now, next]) in path.array_windows().enumerate() {
         let (here, there) = (now.bound(now, &rows)?, now.bound(next, &rows)?);
         let (before, after) = (now.log_likelihood(&rows)?, next.log_likelihood(&rows)?);
         let (m, q, entropy, bound) = (moments(now, 1).0, here.q, here.entropy, here.value());
-        Ok(format!(
-            "{step}|{m:.3}|{q:.3}|{entropy:.3}|{bound:.3}|{before:.3}|{:.3}|{:.3}",
-            there.q - q,
-            after - before
-        ))
-    };
-    let lines = (0..STEPS).map(line).collect::<Result<Vec<_>>>()?;
-    text.table("step|m|Q|entropy|bound|log-lik.|Q gains|log-lik. gains", lines);
+        touching.push(format!("{step}|{m:.3}|{q:.3}|{entropy:.3}|{bound:.3}|{before:.3}"));
+        let (new, top) = (moments(next, 1).0, there.q);
+        gaining.push(format!("{step}|{new:.3}|{top:.3}|{:.3}|{:.3}", top - q, after - before));
+    }
+    text.table("E-step|m|Q|entropy|bound|log-lik.", touching);
+    text.table("M-step|new m|Q at new m|Q gains|log-lik. gains", gaining);
+    text.say(
+        "Q gains is Q at the new m, less Q of that step's E-step: both have the same r. The next E-step makes new r, \
+         and so another function Q. The change down the first table's Q column mixes the two, and can be anything.",
+    );
     text.say(
         "The log-likelihood starts on the bound and cannot end below it, so it gains at least what Q gains. \
          That is why no step of EM can lose.",

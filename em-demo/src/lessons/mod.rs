@@ -5,6 +5,7 @@ pub mod bound;
 pub mod coins;
 pub mod heights;
 pub mod patterns;
+pub mod pitfalls;
 pub mod soft;
 
 use em_core::{Dataset, Em, Family, Fit, Mixture, Result, Rows, Start};
