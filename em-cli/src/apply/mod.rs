@@ -1,18 +1,19 @@
 //! The commands that apply a saved model. They stream, unless rows come in groups.
 
+mod score;
 mod stretch;
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use em_core::{Dataset, Statistics, Summary};
 use em_families::{Cells, Column, Kind, Model, Schema, Trials};
 use em_table::{Dialect, Reader, Row, Writer, is_missing};
 
 use crate::args::{self, Saved};
 use crate::data::{Input, expand, find};
-use crate::{model_file, output, report};
+use crate::{model_file, output};
+pub use score::score;
 use stretch::Stretch;
 
 /// About how many numbers are computed before they are written.
@@ -50,12 +51,12 @@ pub fn predict(args: &args::Predict) -> Result<()> {
     header.extend((!is_unanswered).then(|| "log_density".into()));
     let n_factors = model.spec.factors.unwrap_or(0);
     header.extend((1..=n_factors).map(|factor| format!("factor_{factor}")));
-    header.extend(
-        is_regression
-            .then(|| "expected".into())
-            .into_iter()
-            .chain(model.labels.as_ref().map(|_| "label".into())),
-    );
+    header.extend(is_regression.then(|| "expected".into()));
+    // Unless components share classes, their own probabilities are those of the labels.
+    let (classes, labels) = (model.mixture.n_classes(), model.classes());
+    let pooled = if classes < model.mixture.k() { classes } else { 0 };
+    header.extend(model.class_names().iter().take(pooled).map(|name| format!("p_label_{name}")));
+    header.extend(labels.as_ref().map(|_| "label".into()));
 
     let (mut header, mut first) = (Some(header), Some(first));
     let open = |input: &Input| {
@@ -74,6 +75,7 @@ pub fn predict(args: &args::Predict) -> Result<()> {
                 let expected = is_regression.then(|| model.mixture.expected(rows, 0)).transpose();
                 let expected = stretch.placed(expected, &named, first)?;
                 let scores = model.factor_scores(rows, &found.components);
+                let by_class = labels.as_ref().map(|labels| (labels, model.mixture.by_class(found.clone())));
                 header.take().map(|header| writer.header(header)).transpose()?;
                 Ok(writer.rows(rows.n_rows(), |i, row| {
                     (0..kept.len()).for_each(|column| row.text(stretch.text(first + i, column)));
@@ -85,8 +87,9 @@ pub fn predict(args: &args::Predict) -> Result<()> {
                     }
                     scores[i * n_factors..][..n_factors].iter().for_each(|&score| row.float(score));
                     expected.iter().for_each(|expected| row.float(expected[i]));
-                    if let Some(labels) = &model.labels {
-                        row.text(labels.get(component).map_or("", String::as_str));
+                    if let Some((labels, found)) = &by_class {
+                        found.probabilities.row(i).iter().take(pooled).for_each(|&p| row.float(p));
+                        row.text(labels.get(found.components[i]).map_or("", String::as_str));
                     }
                 })?)
             })
@@ -98,36 +101,6 @@ pub fn predict(args: &args::Predict) -> Result<()> {
     }
     schema.unseen().for_each(|notice| output::notice(&notice));
     Ok(())
-}
-
-pub fn score(args: &args::Score) -> Result<()> {
-    let inputs = Input::all(&args.data, &args.reading.options())?;
-    let model = args.saved.load(&inputs, None)?;
-    let mut schema = Schema::of(&model);
-    if let Some(name) = &args.weights {
-        schema.add_weights(name, args.relative_weights);
-    }
-    let (mut summary, mut statistics, named) = (Summary::default(), Statistics::default(), schema.clone());
-    Stretch::each(
-        &model,
-        &mut schema,
-        &inputs,
-        |input| Ok((input.open()?, None)),
-        |stretch| {
-            let rows = stretch.placed(Dataset::new(stretch.cells.rows()), &named, 0)?;
-            if rows.n_rows() > 0 {
-                let part = stretch.placed(model.mixture.expect(&rows), &named, 0)?;
-                statistics = std::mem::take(&mut statistics).merge(&part);
-                summary = std::mem::take(&mut summary).merge(Summary::of(&rows, 0));
-            }
-            Ok(())
-        },
-    )?;
-    ensure!(summary.rows > 0, "there is nothing to score; give at least one row with a weight above 0");
-    let total = model.mixture.score_parts(&summary, statistics).map_err(|error| anyhow!("{error}"))?;
-    let notices: Vec<String> = schema.unseen().collect();
-    notices.iter().for_each(|notice| output::notice(notice));
-    output::print(&report::score(&total, &notices, args.json))
 }
 
 pub fn impute(args: &args::Impute) -> Result<()> {

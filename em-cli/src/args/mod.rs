@@ -9,6 +9,7 @@ use anyhow::{Error, Result, anyhow, bail};
 use clap::{Args, Parser, Subcommand, value_parser};
 use em_core::Criterion;
 use em_families::{Kind, Matching, Refusal, Setting, Trials};
+use em_plot::Part;
 use encoding_rs::Encoding;
 
 pub use values::{Family, Fix, Structures};
@@ -62,9 +63,12 @@ Examples:
   em fit faithful.csv -k 2 --plot fit.svg
   em fit iris.csv -k 1..9 --covariance all -o model.json
   em fit faithful.csv -k 2 --bootstrap 999
+  em fit iris.csv --labels species --per-class 1..3 -o classifier.json
+  em fit cells.csv -k 1..12 --merge
   em fit coins.csv -k 2 --family binomial --columns heads --trials 10
   em fit parts.csv -k 2 --family weibull --columns hours --event failed
   em fit growth.csv -k 3 --columns weight --predictors day --group animal
+  em fit survey.csv -k 1..5 --family categorical --table fit.csv
   em fit survey.csv -k 3 --family categorical --covariates age,sex
   em fit survey.csv -k 3 --family mixed --column-family visits=poisson
   em fit part-*.parquet -k 20 --memory 2G --checkpoint run.json")]
@@ -166,13 +170,23 @@ pub struct Fit {
     #[arg(long, value_name = "COLUMN", help_heading = "Regression")]
     pub group: Option<String>,
 
+    /// Components of each labelled class, or a range to choose from; -k is then their total
+    #[arg(long, value_name = "N", value_parser = values::range, requires = "labels", help_heading = "Classes")]
+    pub per_class: Option<RangeInclusive<usize>>,
+    /// Merge components that overlap into clusters, labelled A, B, …
+    #[arg(long, conflicts_with_all = ["labels", "group"], help_heading = "Classes")]
+    pub merge: bool,
+    /// Merge them into so many clusters
+    #[arg(long, value_name = "N", value_parser = values::components(), conflicts_with_all = ["labels", "group"], help_heading = "Classes")]
+    pub clusters: Option<usize>,
+
     /// What chooses among models
     #[arg(long, value_name = "C", default_value = "bic", ignore_case = true, value_parser = values::criterion(), help_heading = "Inference")]
     pub criterion: Criterion,
     /// Standard errors and 95% intervals from N resamples
     #[arg(long, value_name = "N", value_parser = values::replicates(), conflicts_with = "steps", help_heading = "Inference")]
     pub bootstrap: Option<usize>,
-    /// Test each k up to the chosen one against k + 1, on N simulated data sets
+    /// Test each k against k + 1, on N simulated data sets
     #[arg(long, value_name = "N", value_parser = values::replicates(), help_heading = "Inference",
         conflicts_with_all = ["labels", "prior", "weight_prior", "noise", "noise_volume", "start", "steps",
             "predictors", "exposure", "covariates", "group"])]
@@ -212,6 +226,18 @@ pub struct Fit {
     /// Draw the fit, as .svg or .png
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub plot: Option<PathBuf>,
+    /// What to draw: data, profiles, shares, intervals, merging, choice, iterations, trace [default: what fits a page]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "plot", help_heading = "Output")]
+    pub panels: Vec<Part>,
+    /// Columns to draw [default: all]
+    #[arg(long, value_name = "A,B", requires = "plot", help_heading = "Output")]
+    pub plot_columns: Vec<String>,
+    /// Write the criteria and other figures of each model as CSV
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub table: Option<PathBuf>,
+    /// Save every model of a choice in this folder
+    #[arg(long, value_name = "FOLDER", help_heading = "Output")]
+    pub models: Option<PathBuf>,
     /// Report as JSON
     #[arg(long, help_heading = "Output")]
     pub json: bool,
@@ -276,6 +302,7 @@ impl Fit {
 pub fn refused(refusal: &Refusal, place: impl FnOnce(usize) -> String) -> Error {
     anyhow!(refusal.describe(place, |setting| match setting {
         Setting::K => "-k",
+        Setting::PerClass => "--per-class",
         Setting::Covariance => "--covariance",
         Setting::Df => "--df",
         Setting::Factors => "--factors",
@@ -339,6 +366,9 @@ pub struct Score {
     /// The weights are relative, as a survey's are, though they are whole numbers
     #[arg(long, requires = "weights")]
     pub relative_weights: bool,
+    /// Column of true classes, for the error rate and the confusion table [default: that of the fit, if the data has it]
+    #[arg(long, value_name = "COLUMN")]
+    pub labels: Option<String>,
     /// Report as JSON
     #[arg(long)]
     pub json: bool,

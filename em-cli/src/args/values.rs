@@ -31,7 +31,7 @@ pub fn family() -> impl TypedValueParser<Value = Family> {
 }
 
 pub fn criterion() -> impl TypedValueParser<Value = Criterion> {
-    PossibleValuesParser::new(["bic", "aic", "icl"])
+    PossibleValuesParser::new(["bic", "aic", "abic", "caic", "icl"])
         .try_map(|name| serde_json::from_value(name.to_lowercase().into()))
 }
 
@@ -70,6 +70,10 @@ pub fn lesson() -> PossibleValuesParser {
 
 pub fn replicates() -> RangedU64ValueParser<usize> {
     (2..=1_000_000).into()
+}
+
+pub fn components() -> RangedU64ValueParser<usize> {
+    (1..=MAX_COMPONENTS as u64).into()
 }
 
 /// `3`, or `1..9` with both ends.

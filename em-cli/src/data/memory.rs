@@ -83,6 +83,10 @@ impl<C: MixtureComponent, S: Source<C>> Source<C> for Guarded<S> {
         self.source.distinct(most)
     }
 
+    fn classify(&self, mixtures: &[&Mixture<C>]) -> em_core::Result<Vec<em_core::Classification>> {
+        self.source.classify(mixtures)
+    }
+
     fn in_memory(&self) -> Option<&em_core::Dataset> {
         self.source.in_memory()
     }

@@ -1,6 +1,7 @@
 //! `em fit`: read, fit or choose, infer, and report.
 
 mod checkpoint;
+mod files;
 mod options;
 mod watch;
 
@@ -11,7 +12,6 @@ use anyhow::{Result, anyhow, ensure};
 use em_core::{Progress, Source, Stop};
 use em_families::report::{Outcome, bootstrap_notice};
 use em_families::{AnyComponent, Plan, precision};
-use em_plot::{FitPlot, Format};
 
 use crate::args::{self, refused};
 use crate::data::{Input, LeftOut, Table};
@@ -33,17 +33,17 @@ pub struct Circumstances {
     pub table: Table,
     /// The columns that are not modelled, each with the reason.
     pub left_out: Vec<LeftOut>,
+    /// The columns that a plot is to show, if not all.
+    pub drawn: Vec<String>,
     pub seconds_to_read: f64,
     pub seconds_to_fit: f64,
 }
 
 pub fn run(args: &args::Fit) -> Result<()> {
-    args.plot.as_ref().map(Format::of).transpose()?;
     let mut inputs = Input::all(&args.data, &args.reading.options())?;
-    let outputs = [&args.output, &args.plot, &args.checkpoint].into_iter().flatten();
-    output::check_paths(outputs, inputs.iter().map(|input| &input.path).chain(&args.start))?;
+    files::check_paths(args, &inputs)?;
 
-    let mut watch = Watch::new(args.plot.is_some());
+    let watch = Watch::new();
     let began = Instant::now();
     inputs.iter_mut().try_for_each(Input::make_repeatable)?;
     let settings = options::settings(args, &inputs[0])?;
@@ -51,6 +51,7 @@ pub fn run(args: &args::Fit) -> Result<()> {
     let of_options = |refusal| refused(&refusal, |_| String::new());
     // A wrong option should not wait for the rows to be read.
     settings.specs(&schema).map_err(of_options)?;
+    let drawn = files::drawn_columns(args, &settings, &schema, &inputs[0])?;
     let (table, held) = Table::read(inputs, schema, args.memory)?;
     let plan = Plan::new(settings, table.schema.clone()).map_err(of_options)?;
     ensure!(
@@ -73,10 +74,15 @@ pub fn run(args: &args::Fit) -> Result<()> {
     let mut checkpoint =
         args.checkpoint.as_ref().map(|path| Checkpoint::open(path, &plan, &table, args.f32)).transpose()?;
 
+    if args.ratio_test.is_some() {
+        plan.check_ratio_test(&*source).map_err(explain)?;
+    }
+
     let seconds_to_read = began.elapsed().as_secs_f64();
     let mut outcome =
-        fit(&plan, &*source, &mut watch, checkpoint.as_mut(), args.output.as_deref()).map_err(explain)?;
+        fit(&plan, &*source, &watch, checkpoint.as_mut(), args.output.as_deref()).map_err(explain)?;
     let seconds_to_fit = began.elapsed().as_secs_f64() - seconds_to_read;
+    let judged = judge(args, &mut outcome, &*source, &watch).map_err(explain);
     drop(source);
     if let Some(cells) = unrounded {
         precision::check(&outcome.model, &cells.values)
@@ -87,14 +93,23 @@ pub fn run(args: &args::Fit) -> Result<()> {
         outcome.notices.push("the fit has not converged; raise --max-passes".into());
     }
 
-    conclude(
-        args,
-        &plan,
-        outcome,
-        &Circumstances { table, left_out, seconds_to_read, seconds_to_fit },
-        &watch,
-        checkpoint,
-    )
+    let circumstances = Circumstances { table, left_out, drawn, seconds_to_read, seconds_to_fit };
+    conclude(args, &plan, outcome, &circumstances, &watch, checkpoint).and(judged)
+}
+
+/// Adds the entropies, and merges components if that is asked for.
+fn judge(
+    args: &args::Fit,
+    outcome: &mut Outcome,
+    source: &dyn Source<AnyComponent>,
+    watch: &Watch,
+) -> em_core::Result<()> {
+    if was_interrupted() {
+        return Ok(());
+    }
+    watch.show("classifying".into());
+    outcome.judge(source)?;
+    if args.merge || args.clusters.is_some() { outcome.merge(source, args.clusters) } else { Ok(()) }
 }
 
 /// Infers, reports, saves and draws. Whichever fails, the others are still done.
@@ -123,18 +138,20 @@ fn conclude(
         let saved = saved.unwrap_or_else(|| save(&outcome));
         (reported, saved.and_then(|()| checkpoint.map_or(Ok(()), |checkpoint| checkpoint.finish(&outcome))))
     });
+    let listed =
+        watch.undisturbed(|| files::save_table(args, &outcome).and(files::save_models(args, &outcome)));
     let plotted = args.plot.as_ref().map_or(Ok(()), |path| {
         watch.show("drawing".into());
-        output::save(path, &plot(&outcome, &circumstances.table, watch, Format::of(path)?)?)
+        files::save_plot(path, args, plan, &outcome, circumstances)
     });
-    saved.and(inferred).and(plotted).and(reported)
+    saved.and(inferred).and(listed).and(plotted).and(reported)
 }
 
 /// Fits the one model of the plan, or chooses among its models.
 fn fit(
     plan: &Plan,
     source: &dyn Source<AnyComponent>,
-    watch: &mut Watch,
+    watch: &Watch,
     mut checkpoint: Option<&mut Checkpoint>,
     output: Option<&Path>,
 ) -> em_core::Result<Outcome> {
@@ -175,25 +192,8 @@ fn infer(args: &args::Fit, plan: &Plan, table: &Table, outcome: &mut Outcome, wa
         outcome.bootstrap = Some(bootstrap);
     }
     if let Some(replicates) = args.ratio_test {
-        for k in plan.first().1..=outcome.model.mixture.k() {
-            watch.show(format!("testing {k} components against {}", k + 1));
-            let test = plan.ratio_test(&outcome.model.spec, k, cells.rows(), replicates);
-            outcome.ratio_tests.push(test.map_err(explain)?);
-        }
+        let show = |k| watch.show(format!("testing {k} components against {}", k + 1));
+        plan.ratio_tests(outcome, cells.rows(), replicates, show).map_err(explain)?;
     }
     Ok(())
-}
-
-fn plot(outcome: &Outcome, table: &Table, watch: &Watch, format: Format) -> Result<Vec<u8>> {
-    let Outcome { model, report, choice, .. } = outcome;
-    let cells = table.gather(&[], sample_rows(table))?;
-    let plot = FitPlot::new(model, &cells.values).trace(&report.trace);
-    let plot = cells.weights.as_ref().map_or(plot, |weights| plot.weighted(weights));
-    let names: Vec<String> =
-        choice.iter().flat_map(|choice| &choice.specs).map(report::candidate_name).collect();
-    let plot = match choice {
-        Some(choice) => plot.choice(&choice.selection, &names),
-        None => plot.iterations(watch.iterations()),
-    };
-    Ok(plot.figure()?.render(format)?)
 }

@@ -38,6 +38,7 @@ pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
         k: args.k.clone().map(Vec::from_iter).unwrap_or_default(),
         covariance: args.covariance.clone().map(|given| given.0).unwrap_or_default(),
         factors: args.factors.clone().map(Vec::from_iter).unwrap_or_default(),
+        per_class: args.per_class.as_ref().map(|each| [*each.start(), *each.end()]),
         criterion: args.criterion,
         trials,
         events: named(&args.event)?,
@@ -64,6 +65,9 @@ pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
         args.checkpoint.is_none() || !settings.is_choice(),
         "a checkpoint holds one model and not a choice; give one k and one covariance, or no --checkpoint"
     );
+    if let (Some(clusters), Some(&k)) = (args.clusters, settings.k.last()) {
+        ensure!(clusters <= k, "--clusters is more than the {k} components; lower it, or raise -k");
+    }
     Ok(match &args.start {
         Some(path) => {
             let start = model_file::load(path, settings.trials.as_ref())?;

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use em_core::{Mixture, Progress, Stage};
+use em_core::{Progress, Stage};
 use em_families::AnyComponent;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
@@ -19,12 +19,10 @@ const QUIET: Duration = Duration::from_millis(400);
 /// Follows the work of a fit.
 pub struct Watch {
     bar: ProgressBar,
-    /// The mixture at iterations 1, 2, 4, 8, …, if they are wanted.
-    iterations: Option<Vec<(usize, Mixture<AnyComponent>)>>,
 }
 
 impl Watch {
-    pub fn new(keep_iterations: bool) -> Self {
+    pub fn new() -> Self {
         let style =
             ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").expect("the template is valid");
         let bar = ProgressBar::hidden().with_style(style).with_message("reading");
@@ -38,7 +36,7 @@ impl Watch {
                 }
             });
         }
-        Self { bar, iterations: keep_iterations.then(Vec::new) }
+        Self { bar }
     }
 
     pub fn show(&self, activity: String) {
@@ -63,7 +61,7 @@ impl Watch {
         self.bar.suspend(work)
     }
 
-    pub fn observe(&mut self, progress: &Progress<AnyComponent>) -> ControlFlow<()> {
+    pub fn observe(&self, progress: &Progress<AnyComponent>) -> ControlFlow<()> {
         if was_interrupted() {
             return ControlFlow::Break(());
         }
@@ -73,16 +71,7 @@ impl Watch {
             Stage::Iteration(n) => format!("iteration {n}"),
         };
         self.show(format!("{stage}, objective {:.2}", progress.objective));
-        if let (Stage::Iteration(n), Some(kept)) = (progress.stage, &mut self.iterations) {
-            // A new run counts from 1 again.
-            kept.retain(|&(earlier, _)| earlier < n);
-            kept.extend(n.is_power_of_two().then(|| (n, progress.mixture.clone())));
-        }
         ControlFlow::Continue(())
-    }
-
-    pub fn iterations(&self) -> &[(usize, Mixture<AnyComponent>)] {
-        self.iterations.as_deref().unwrap_or_default()
     }
 }
 

@@ -1,8 +1,7 @@
 //! How the model was chosen: the candidates, and tests of k.
 
-use em_core::RatioTest;
-use em_families::Spec;
-use em_families::report::{Choice, Standing};
+use em_core::{Criterion, RatioTest};
+use em_families::table::{Line, Standing, Table};
 use em_families::text::list;
 
 use super::layout::{GLUE, Page};
@@ -22,69 +21,87 @@ const MARKS: [Mark; 6] = [
     ('x', "failed", |own| own.error.is_some()),
 ];
 
-/// What tells a spec apart from the others of a choice.
-pub fn candidate_name(spec: &Spec) -> String {
-    match spec.factors {
-        Some(factors) => format!("{}{GLUE}Q={factors}", spec.structure),
-        None if spec.has_covariance() => spec.structure.code(),
-        None => spec.name().into(),
+pub fn candidates(page: &mut Page, table @ Table { criterion, families, lines }: &Table) {
+    let best = table.chosen().value(*criterion).unwrap_or_default();
+    let lag = |line: &Line| {
+        let lag = line.value(*criterion).map(|value| value - best);
+        let lag = lag.map(|lag| format!("{lag:.*}", usize::from(lag.abs() < 99.95))).unwrap_or_default();
+        let marks: String = MARKS.iter().filter(|mark| mark.2(&line.standing)).map(|mark| mark.0).collect();
+        format!("{lag}{marks:1}")
+    };
+    let by_k = || lines.chunk_by(|a, b| a.k == b.k);
+    if families.len() == 1 {
+        page.table(&criteria(table, lag));
+    } else {
+        page.entry("Choice", &format!("each model's {criterion} above the best, which is {best:.2}"));
+        let header = ["k".into()].into_iter().chain(by_k().map(|same| format!("{} ", same[0].k))).collect();
+        let row = |(family, name): (usize, &String)| -> Vec<String> {
+            let cells =
+                by_k().map(|same| same.iter().find(|own| own.family == family).map(lag).unwrap_or_default());
+            [name.clone()].into_iter().chain(cells).collect()
+        };
+        let rows =
+            families.iter().enumerate().map(row).filter(|row| row[1..].iter().any(|cell| !cell.is_empty()));
+        page.table(&[header].into_iter().chain(rows).collect::<Vec<_>>());
+    }
+    let used = MARKS.iter().filter(|mark| lines.iter().any(|line| mark.2(&line.standing)));
+    let legend = used.map(|(mark, meaning, _)| format!("{mark} {meaning}").replace(' ', GLUE));
+    page.paragraph(&legend.collect::<Vec<_>>().join("   "));
+    if lines.len() < families.len() * by_k().count() {
+        page.paragraph("Structures that are one model are shown once.");
+    }
+    failures(page, table);
+    if families.len() == 1 {
+        page.table(&diagnostics(table));
     }
 }
 
-pub fn candidates(page: &mut Page, choice @ Choice { selection, specs, standings }: &Choice) {
-    let (all, criterion) = (&selection.candidates, selection.criterion);
-    let (name, best) = (format!("{criterion:?}").to_uppercase(), selection.best().report.score.by(criterion));
-    let lag = |at: usize| {
-        let lag = all[at].value(criterion).map(|value| value - best);
-        let lag = lag.map(|lag| format!("{lag:.*}", usize::from(lag.abs() < 99.95))).unwrap_or_default();
-        let marks: String = MARKS.iter().filter(|mark| mark.2(&standings[at])).map(|mark| mark.0).collect();
-        format!("{lag}{marks:1}")
-    };
-    let mut rows: Vec<Vec<String>> = Vec::new();
-    if specs.len() == 1 {
-        rows.push(["k", "log-likelihood", "parameters", &name, "above best "].map(String::from).into());
-        for (at, candidate) in all.iter().enumerate() {
-            let figures = candidate.fit.as_ref().map(|fit| fit.report.score).map(|score| {
-                [
-                    format!("{:.2}", score.log_likelihood),
-                    score.n_parameters.to_string(),
-                    format!("{:.2}", score.by(criterion)),
-                ]
-            });
-            rows.push([&[candidate.k.to_string()][..], &figures.unwrap_or_default(), &[lag(at)]].concat());
-        }
-    } else {
-        page.entry("Choice", &format!("each model's {name} above the best, which is {best:.2}"));
-        rows.extend(["k".into()].into_iter().chain(specs.iter().map(candidate_name)).map(|name| vec![name]));
-        for same_k in all.chunk_by(|a, b| a.k == b.k) {
-            rows[0].push(format!("{} ", same_k[0].k));
-            for (family, row) in rows[1..].iter_mut().enumerate() {
-                row.push(
-                    all.iter()
-                        .position(|own| (own.k, own.family) == (same_k[0].k, family))
-                        .map_or_else(String::new, lag),
-                );
-            }
-        }
-        rows.retain(|row| row[1..].iter().any(|cell| !cell.is_empty()));
-    }
-    page.table(&rows);
+/// A column of a table: its heading, and the cell of each line that has one.
+type Column<'a> = (String, Box<dyn Fn(&Line) -> Option<String> + 'a>);
 
-    let used = MARKS.iter().filter(|mark| standings.iter().any(mark.2));
-    let legend = used.map(|(mark, meaning, _)| format!("{mark} {meaning}").replace(' ', GLUE));
-    page.paragraph(&legend.collect::<Vec<_>>().join("   "));
-    if all.len() < specs.len() * all.chunk_by(|a, b| a.k == b.k).count() {
-        page.paragraph("Structures that are one model are shown once.");
-    }
+fn column<'a>(heading: impl ToString, cell: impl Fn(&Line) -> Option<String> + 'a) -> Column<'a> {
+    (heading.to_string(), Box::new(cell))
+}
 
-    failures(page, choice);
+/// A row for each k, without the columns that would be empty.
+fn by_k(table: &Table, mut columns: Vec<Column>) -> Vec<Vec<String>> {
+    columns.retain(|column| table.lines.iter().any(|line| column.1(line).is_some()));
+    columns.insert(0, column("k", |line| Some(line.k.to_string())));
+    let row = |line| columns.iter().map(|column| column.1(line).unwrap_or_default()).collect();
+    [columns.iter().map(|column| column.0.clone()).collect()]
+        .into_iter()
+        .chain(table.lines.iter().map(row))
+        .collect()
+}
+
+fn criteria(table: &Table, lag: impl Fn(&Line) -> String) -> Vec<Vec<String>> {
+    let usual = [Criterion::Aic, Criterion::Bic, Criterion::Abic, Criterion::Caic];
+    let shown = usual.into_iter().chain(Some(table.criterion).filter(|own| !usual.contains(own)));
+    let mut columns = vec![
+        column("log-lik.", |line| Some(format!("{:.2}", line.score?.log_likelihood))),
+        column("parameters", |line| Some(line.score?.n_parameters.to_string())),
+    ];
+    columns.extend(shown.map(|own| column(own, move |line| Some(format!("{:.1}", line.value(own)?)))));
+    columns.push(column(format!("Δ{} ", table.criterion), |line| Some(lag(line))));
+    by_k(table, columns)
+}
+
+fn diagnostics(table: &Table) -> Vec<Vec<String>> {
+    let columns = vec![
+        column("entropy", |line| Some(format!("{:.3}", line.entropy?))),
+        column("smallest class", |line| Some(format!("{:.1}%", 100.0 * line.smallest_class?))),
+        column("G²", |line| Some(format!("{:.2}", line.deviance?.g_squared))),
+        column("df", |line| Some(line.deviance?.degrees_of_freedom.to_string())),
+        column("p against k − 1", |line| Some(format!("{:.4}", line.p_value?))),
+    ];
+    by_k(table, columns)
 }
 
 /// The first few reasons for which candidates failed.
-fn failures(page: &mut Page, Choice { selection, specs, standings }: &Choice) {
-    let failed = selection.candidates.iter().zip(standings).filter_map(|(candidate, standing)| {
-        let name = format!("{}{GLUE}k={}", candidate_name(&specs[candidate.family]), candidate.k);
-        Some((name, standing.error.clone()?))
+fn failures(page: &mut Page, table: &Table) {
+    let failed = table.lines.iter().filter_map(|line| {
+        let name = format!("{} k={}", table.families[line.family], line.k).replace(' ', GLUE);
+        Some((name, line.standing.error.clone()?))
     });
     let mut failed: Vec<(String, String)> = failed.collect();
     for _ in 0..FAILURES {

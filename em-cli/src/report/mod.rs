@@ -1,21 +1,21 @@
 //! What a fit or a score tells its reader, as text within 80 columns or as JSON.
 
 mod choice;
+mod classes;
 mod description;
 mod layout;
 mod parameters;
 
 use anyhow::Result;
-use em_core::{Maximum, Posterior, Score};
+use em_core::{Classification, Criterion, Deviance, Maximum, Posterior, Score};
 use em_families::report::{self, Outcome, joined};
 use em_families::text::list;
-use em_families::{Given, Kind, Layout, Spec, Trials};
+use em_families::{Crosstab, Given, Kind, Layout, Spec, Trials};
 use serde_json::{Value, json};
 
 use crate::data::Table;
 use crate::fit::Circumstances;
 use crate::{args, output};
-pub use choice::candidate_name;
 pub use description::description;
 use layout::{Page, amount, count, significant};
 
@@ -50,7 +50,7 @@ pub fn fit(outcome: &Outcome, circumstances: &Circumstances, args: &args::Fit) -
 }
 
 fn to_json(outcome: &Outcome, circumstances: &Circumstances, notices: &[String]) -> Value {
-    let Circumstances { table, left_out, seconds_to_read, seconds_to_fit } = circumstances;
+    let Circumstances { table, left_out, seconds_to_read, seconds_to_fit, .. } = circumstances;
     let mut json = joined([json!({ "model": outcome.model.to_json() }), outcome.to_json()]);
     json["notices"] = notices.into();
     json["data"]["rows"] = table.n_rows.into();
@@ -61,14 +61,20 @@ fn to_json(outcome: &Outcome, circumstances: &Circumstances, notices: &[String])
     json
 }
 
-pub fn score(score: &Score, notices: &[String], as_json: bool) -> String {
+pub fn score(score: &Score, confusion: Option<&Crosstab>, notices: &[String], as_json: bool) -> String {
     if as_json {
-        return output::json(&joined([report::score(score), json!({ "notices": notices })]));
+        let rate = confusion.and_then(|table| table.error_rate);
+        let table = confusion
+            .map(|own| json!({ "labels": own.labels, "classes": own.classes, "counts": own.counts }));
+        let rest = json!({ "error_rate": rate, "confusion": table, "notices": notices });
+        return output::json(&joined([report::score(score), rest]));
     }
     let mut page = Page::default();
     page.entry("Rows", &amount(score.n));
     page.entry("Per row", &format!("log-likelihood {}", significant(score.log_likelihood / score.n, 6)));
-    criteria(&mut page, score, true);
+    criteria(&mut page, score, None);
+    separation(&mut page, score, None);
+    confusion.into_iter().for_each(|table| classes::confusion(&mut page, table));
     page.into()
 }
 
@@ -81,16 +87,28 @@ fn text(outcome: &Outcome, circumstances: &Circumstances, long: bool) -> String 
     let noise =
         model.mixture.noise().map(|noise| format!(" and noise of volume {}", significant(noise.volume, 4)));
     let extra = noise.or(model.mixture.zero_weight().map(|_| " and a point mass at 0".into()));
-    let components = count(model.mixture.k(), "component") + &extra.unwrap_or_default();
+    let classes = Some(model.mixture.n_classes()).filter(|&classes| classes < model.mixture.k());
+    let noun = if outcome.merging.is_some() { "cluster" } else { "class" };
+    let classes = classes.map(|classes| format!(" in {}", count(classes, noun))).unwrap_or_default();
+    let components = count(model.mixture.k(), "component") + &classes + &extra.unwrap_or_default();
     page.entry("Model", &format!("{components}; {}", family(&model.spec)));
-    if let Some(choice) = &outcome.choice {
-        choice::candidates(&mut page, choice);
+    if outcome.candidates.is_some() {
+        choice::candidates(&mut page, &outcome.table);
     }
     choice::ratio_tests(&mut page, &outcome.ratio_tests);
+    if let Some(merging) = &outcome.merging {
+        classes::mergers(&mut page, merging, model.mixture.n_classes());
+    }
     parameters::show(&mut page, outcome, long);
+    if let Some(found) = &outcome.classification {
+        classes::classification(&mut page, model, found, long);
+    }
 
     page.gap();
-    criteria(&mut page, &report.score, model.mixture.k() > 1);
+    criteria(&mut page, &report.score, outcome.table.chosen().deviance);
+    if model.mixture.k() > 1 {
+        separation(&mut page, &report.score, outcome.classification.as_ref());
+    }
     if let Some(Posterior { elbo, .. }) = report.posterior {
         page.entry("Bound", &format!("{elbo:.2} on the log-evidence, by variational Bayes"));
     }
@@ -173,18 +191,22 @@ fn family(spec: &Spec) -> String {
     facts.join(", ") + &roles.collect::<String>()
 }
 
-fn criteria(page: &mut Page, score: &Score, with_certainty: bool) {
+fn criteria(page: &mut Page, score: &Score, deviance: Option<Deviance>) {
     let parameters = count(score.n_parameters, "free parameter");
     page.entry("Fit", &format!("log-likelihood {:.2} with {parameters}", score.log_likelihood));
-    page.entry(
-        "Criteria",
-        &format!("BIC {:.2}, AIC {:.2}, ICL {:.2} (lower is better)", score.bic(), score.aic(), score.icl()),
-    );
-    if with_certainty {
-        let percent = 100.0 * score.certainty();
-        let unit = if score.n_groups.is_some() { "group" } else { "row" };
-        page.entry("Separation", &format!("a typical {unit} is {percent:.1}% sure of its component"));
+    if let Some(Deviance { g_squared, degrees_of_freedom, .. }) = deviance {
+        page.entry("G²", &format!("{g_squared:.2} on {degrees_of_freedom} degrees of freedom"));
     }
+    let all = [Criterion::Bic, Criterion::Aic, Criterion::Icl, Criterion::Abic, Criterion::Caic];
+    let all = all.map(|own| format!("{own}{}{:.2}", layout::GLUE, score.by(own)));
+    page.entry("Criteria", &all.join(", "));
+}
+
+fn separation(page: &mut Page, score: &Score, found: Option<&Classification>) {
+    let unit = if score.n_groups.is_some() { "group" } else { "row" };
+    let entropy = found.and_then(Classification::relative_entropy).map(|own| format!("entropy {own:.3}; "));
+    let sure = format!("a typical {unit} is {:.1}% sure of its component", 100.0 * score.certainty());
+    page.entry("Separation", &(entropy.unwrap_or_default() + &sure));
 }
 
 fn maximum(maximum: &Maximum) -> String {

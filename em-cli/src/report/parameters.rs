@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use em_core::{Estimate, Notice, Parameter, Place, Posterior};
+use em_families::Names;
 use em_families::report::Outcome;
-use em_families::{Cells, Names};
 
 use super::layout::{Page, count, digits, significant};
 
@@ -12,6 +12,8 @@ use super::layout::{Page, count, digits, significant};
 const COMPONENTS: usize = 20;
 const LINES: usize = 24;
 const PAIRS: usize = 10;
+/// The answers of a survey make a profile, which is read whole. So many lines are no survey.
+const PROFILE: usize = 500;
 
 /// The mark of an estimate at an end of its range.
 const AT_LIMIT: &str = "^";
@@ -26,7 +28,7 @@ pub fn show(page: &mut Page, outcome: &Outcome, long: bool) {
     let shown = if long { all } else { &all[..used.min(COMPONENTS)] };
     let components: Vec<Vec<Parameter>> = (0..shown.len()).map(|j| model.mixture.parameters_of(j)).collect();
     let (names, listed) = (&model.names(), union(&components));
-    let groups = groups(&listed, long);
+    let groups = groups(names, &listed, long);
 
     let mut limits = vec![&[][..]; all.len()];
     for notice in &outcome.report.notices {
@@ -135,20 +137,21 @@ fn with_errors(
     let weight = [vec!["weight".into()], cells(&estimates[0])].concat();
     [
         vec![header.into(), weight],
-        lines(names, &parameters, &groups(&parameters, long), |at| cells(&estimates[at + 1])),
+        lines(names, &parameters, &groups(names, &parameters, long), |at| cells(&estimates[at + 1])),
     ]
     .concat()
 }
 
 /// The parameters by name. A short report cuts long groups, and shows pairs of columns all or not at all.
-fn groups(parameters: &[Parameter], long: bool) -> Vec<Group> {
+fn groups(names: &Names, parameters: &[Parameter], long: bool) -> Vec<Group> {
     let is_pair = |parameter: &Parameter| matches!(parameter.place, Place::Pair(..));
     let hide_pairs = !long && parameters.iter().filter(|parameter| is_pair(parameter)).count() > PAIRS;
     let shown: Vec<usize> =
         (0..parameters.len()).filter(|&at| !(hide_pairs && is_pair(&parameters[at]))).collect();
     let key = |at: usize| (parameters[at].name, parameters[at].place == Place::Whole);
     let group = |group: &[usize]| {
-        (key(group[0]).0, group[..if long || group.len() <= LINES { group.len() } else { LINES / 2 }].into())
+        let most = if names.is_chance(parameters[group[0]].place) { PROFILE } else { LINES };
+        (key(group[0]).0, group[..if long || group.len() <= most { group.len() } else { LINES / 2 }].into())
     };
     shown.chunk_by(|&a, &b| key(a) == key(b)).map(group).collect()
 }
@@ -185,12 +188,5 @@ fn marked(names: &Names, parameter: &Parameter, digits: usize, limits: &[Paramet
 
 /// Probabilities of levels have fixed decimals, since they often round to 0.
 fn number(names: &Names, place: Place, value: f64, digits: usize) -> String {
-    match place {
-        Place::Column(column) | Place::Level(column, _)
-            if matches!(names.cells(column), Some(Cells::TwoValues | Cells::Levels)) =>
-        {
-            format!("{value:.4}")
-        }
-        _ => significant(value, digits),
-    }
+    if names.is_chance(place) { format!("{value:.4}") } else { significant(value, digits) }
 }

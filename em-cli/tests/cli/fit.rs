@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Desk, FAITHFUL, assert_near, cells};
+use crate::{Desk, FAITHFUL, IRIS, assert_near, cells};
 
 const COINS: &str = "heads,coin\n5,B\n9,A\n8,A\n4,B\n7,A\n";
 const COINS_START: &str = r#"{"format": 1, "family": "binomial", "columns": ["heads"],
@@ -142,7 +142,7 @@ fn options_that_do_not_apply_are_refused() {
 
 #[test]
 fn a_model_with_spare_components_opens_again() {
-    let desk = Desk::new();
+    let desk = Desk::new().with("iris.csv", IRIS.replacen("virginica", "", 40));
     let labels = &desk.json("fit iris.csv --labels species -k 5 -o model.json")["model"]["labels"];
     assert_eq!(labels, &json!(["setosa", "versicolor", "virginica", "", ""]));
     assert_eq!(cells(&desk.run("predict model.json iris.csv"))[0].last(), Some(&"setosa"));

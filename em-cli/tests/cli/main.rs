@@ -1,13 +1,16 @@
 //! The command, run as a user runs it, on inputs whose answers are known.
 
 mod apply;
+mod classes;
 mod families;
 mod fit;
 mod large;
 #[path = "../../examples/log_logistic.rs"]
 #[expect(dead_code, reason = "its `main` is run as the example's own")]
 mod log_logistic;
+mod manual;
 mod reading;
+
 mod regression;
 mod terminal;
 
