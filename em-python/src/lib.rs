@@ -4,6 +4,7 @@
 //! package's `_core.pyi` gives the Python signatures.
 
 mod data;
+mod figure;
 mod model;
 mod plan;
 mod remote;
@@ -21,7 +22,7 @@ fn refusal(error: impl ToString) -> PyErr {
 /// The same with the estimators' names for the settings.
 fn refused(own: Refusal) -> PyErr {
     let name = |setting| match setting {
-        Setting::K => "n_components",
+        Setting::K | Setting::PerClass => "n_components",
         Setting::Covariance => "a covariance type",
         Setting::Factors => "n_factors",
         Setting::Ridge => "reg_covar",
@@ -40,6 +41,7 @@ fn parse<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
 mod _core {
     #[pymodule_export]
     use crate::{
+        figure::Figure,
         model::Model,
         plan::{Online, Plan, structure, structures},
         remote::answer,

@@ -80,7 +80,11 @@ impl Model {
 
     /// The same components with other weights, and no further term.
     fn with_weights(&self, weights: Vec<f64>) -> PyResult<Self> {
-        let mixture = Mixture::new(weights, self.model.mixture.components().into()).map_err(refusal)?;
+        let own = &self.model.mixture;
+        let mixture = Mixture::new(weights, own.components().into());
+        let mixture = mixture
+            .and_then(|new| new.with_classes((0..own.k()).map(|j| own.class_of(j)).collect()))
+            .map_err(refusal)?;
         Ok(Self { model: em_families::Model { mixture, ..self.model.clone() }, schema: self.schema.clone() })
     }
 
@@ -100,6 +104,34 @@ impl Model {
             let terms = probabilities.ncols();
             Ok(matrix(py, probabilities.data.into(), terms, true).into_any())
         })
+    }
+
+    /// The label of each class, if it has labels.
+    fn classes(&self) -> Option<Vec<String>> {
+        self.model.classes()
+    }
+
+    /// The likeliest class of each row, and the probabilities of all.
+    fn predict_classes<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyTuple>> {
+        with_rows!(rows.rows()?, |rows| {
+            let all = self.ask(py, || self.model.mixture.predict_classes(rows))?;
+            let classes = all.probabilities.ncols();
+            (indices(py, all.components), matrix(py, all.probabilities.data.into(), classes, true))
+                .into_pyobject(py)
+        })
+    }
+
+    fn classification(&self, py: Python, rows: Arrays) -> PyResult<String> {
+        let rows = rows.rows()?;
+        let found = self.ask(py, || self.model.mixture.classification(&*rows.pack(0)?))?;
+        Ok(report::classification(&self.model, &found).to_string())
+    }
+
+    /// The model of so many clusters, and its mergers as JSON.
+    fn merged(&self, py: Python, rows: Arrays, clusters: Option<usize>) -> PyResult<(Self, String)> {
+        let rows = rows.rows()?;
+        let (model, merging) = self.ask(py, || self.model.merged(&*rows.pack(0)?, clusters))?;
+        Ok((model.into(), serde_json::json!(merging).to_string()))
     }
 
     fn component_log_densities<'py>(&self, py: Python<'py>, rows: Arrays) -> PyResult<Bound<'py, PyAny>> {

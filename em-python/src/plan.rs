@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use em_core::{OnlineState, Progress, Result, Stage};
+use em_core::{Observer, OnlineState, Progress, Result, Source, Stage};
 use em_families::report::{self, Outcome};
 use em_families::{AnyComponent, AnyFamily, Settings, Structure, precision};
 use pyo3::prelude::*;
@@ -20,6 +20,11 @@ type Fitted = (Model, String, Vec<u8>);
 /// The part of an online state that is not in the model.
 fn running(state: &OnlineState<AnyComponent>) -> Vec<u8> {
     postcard::to_vec(&(&state.summary, &state.statistics, &state.memory)).expect("numbers can be written")
+}
+
+fn fitted(outcome: Outcome) -> Fitted {
+    let (report, running) = (outcome.to_json().to_string(), running(&outcome.online));
+    (outcome.model.into(), report, running)
 }
 
 /// Calls `show`, if there is one, with each stage, its count and the objective.
@@ -53,6 +58,26 @@ impl Plan {
     ) -> PyResult<T> {
         watched(py, &self.0.settings().stop, work)?.map_err(|error| refused(self.0.schema().explain(&error)))
     }
+
+    /// Runs `work` on the rows of `view`, with an observer that calls any `show`.
+    fn run_on<'a, T: Send>(
+        &self,
+        py: Python,
+        view: View<'a>,
+        show: Option<&'a Py<PyAny>>,
+        work: impl FnOnce(&dyn Source<AnyComponent>, &mut Observer<AnyComponent>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let (plan, is_narrow) = (&self.0, matches!(view, View::Here(AnyRows::Narrow(_))));
+        let outcome = watched(py, &plan.settings().stop, |caller| {
+            work(&*view.open(caller, plan.first().0, plan.schema())?, &mut observer(caller, show))
+        })?;
+        outcome.map_err(|error| match plan.schema().explain(&error) {
+            own if is_narrow && precision::may_cause(&error) => {
+                refusal(format!("{own}. Single precision may be the cause, so try float64"))
+            }
+            own => refused(own),
+        })
+    }
 }
 
 #[pymethods]
@@ -63,38 +88,57 @@ impl Plan {
         em_families::Plan::new(settings, schema.0.clone()).map(Self).map_err(refused)
     }
 
-    /// Fits its one model, or makes a choice.
-    fn fit(&self, py: Python, data: Data, show: Option<Py<PyAny>>, is_choice: bool) -> PyResult<Fitted> {
-        let (plan, view) = (&self.0, data.view()?);
-        let is_narrow = matches!(view, View::Here(AnyRows::Narrow(_)));
-        let fitted = watched(py, &plan.settings().stop, |caller| {
-            let source = view.open(caller, plan.first().0, plan.schema())?;
-            let observer = &mut observer(caller, show.as_ref());
-            let outcome =
-                if is_choice { plan.choose(&*source, observer) } else { plan.fit(&*source, None, observer) }?;
-            let report = outcome.to_json().to_string();
-            let Outcome { model, online, .. } = outcome;
-            Ok((model.into(), report, running(&online)))
-        })?;
-        fitted.map_err(|error| match plan.schema().explain(&error) {
-            own if is_narrow && precision::may_cause(&error) => {
-                refusal(format!("{own}. Single precision may be the cause, so try float64"))
-            }
-            own => refused(own),
+    /// Fits its one model.
+    fn fit(&self, py: Python, data: Data, show: Option<Py<PyAny>>) -> PyResult<Fitted> {
+        self.run_on(py, data.view()?, show.as_ref(), |source, observer| {
+            self.0.fit(source, None, observer).map(fitted)
         })
     }
 
-    /// The errors of `model` as JSON, and any notice about them.
+    /// Makes a choice, with any ratio tests of so many `replicates`. Returns the winner, the model of each candidate,
+    /// and their table as JSON.
+    fn choose(
+        &self,
+        py: Python,
+        data: Data,
+        show: Option<Py<PyAny>>,
+        replicates: Option<usize>,
+    ) -> PyResult<(Fitted, Vec<Option<Model>>, String)> {
+        let tested = match (&data, replicates) {
+            (_, None) => None,
+            (Data::Here(arrays), Some(replicates)) => Some((arrays.wide()?, replicates)),
+            (Data::Elsewhere(_), _) => {
+                return Err(refusal("ratio_test needs the rows in memory; leave it out"));
+            }
+        };
+        self.run_on(py, data.view()?, show.as_ref(), |source, observer| {
+            tested.map(|_| self.0.check_ratio_test(source)).transpose()?;
+            let mut outcome = self.0.choose(source, observer)?;
+            outcome.judge(source)?;
+            tested
+                .map(|(rows, replicates)| self.0.ratio_tests(&mut outcome, rows, replicates, drop))
+                .transpose()?;
+            let models = outcome.models().into_iter().map(|model| model.cloned().map(Model::from)).collect();
+            let table = json!(outcome.table).to_string();
+            Ok((fitted(outcome), models, table))
+        })
+    }
+
+    /// The errors of `model` as JSON, by name and as a figure takes them; and any notice about them.
     fn bootstrap(
         &self,
         py: Python,
         model: &Model,
         rows: Arrays,
         replicates: usize,
-    ) -> PyResult<(String, Option<String>)> {
+    ) -> PyResult<(String, String, Option<String>)> {
         let (rows, model) = (rows.wide()?, &model.model);
         let errors = self.run(py, |_| self.0.bootstrap(model, rows, replicates))?;
-        Ok((report::bootstrap(model, &errors).to_string(), report::bootstrap_notice(&errors)))
+        Ok((
+            report::bootstrap(model, &errors).to_string(),
+            json!(errors).to_string(),
+            report::bootstrap_notice(&errors),
+        ))
     }
 
     fn ratio_test(&self, py: Python, rows: Arrays, replicates: usize) -> PyResult<String> {

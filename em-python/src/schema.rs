@@ -38,9 +38,11 @@ impl Schema {
     }
 
     /// With labels, which are those of `start` if it has any.
-    fn labelled(&self, start: Option<&Model>) -> Self {
+    #[pyo3(signature = (start, name = None))]
+    fn labelled(&self, start: Option<&Model>, name: Option<&str>) -> Self {
         let mut schema = self.0.clone();
-        schema.add_labels("labels", start.map(|start| &start.model));
+        let name = name.or_else(|| start?.model.label_column.as_deref()).unwrap_or("labels");
+        schema.add_labels(name, start.map(|start| &start.model));
         Self(schema)
     }
 

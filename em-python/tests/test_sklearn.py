@@ -21,6 +21,7 @@ from em_mixtures import (
     FitNotice,
     GaussianMixture,
     MixedMixture,
+    MixtureClassifier,
     MixtureSelector,
     RegressionMixture,
     StudentTMixture,
@@ -37,7 +38,9 @@ def expected_failures(estimator: Any) -> dict[str, str]:
     ):
         return {}
     reason = "its 27 rows cannot determine a model of 30 columns, so the fit is refused"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    unknown = {"check_classifiers_classes": "-1 marks an unknown class"}
+    own = unknown if isinstance(estimator, MixtureClassifier) else {}
+    return own | {"check_sample_weight_equivalence_on_dense_data": reason}
 
 
 # The checks feed real numbers, which the families of counts and bits refuse.
@@ -51,6 +54,7 @@ def expected_failures(estimator: Any) -> dict[str, str]:
         BayesianGaussianMixture(),
         FactorMixture(),
         MixtureSelector(n_components=(1, 2)),
+        MixtureClassifier(n_components=(1, 2)),
     ],
     expected_failed_checks=expected_failures,
     xfail_strict=True,

@@ -5,6 +5,7 @@
 [[1.0], [40.0]]
 """
 
+from ._classifier import MixtureClassifier
 from ._continuous import (
     BetaMixture,
     ExponentialMixture,
@@ -13,7 +14,7 @@ from ._continuous import (
     VonMisesMixture,
     WeibullMixture,
 )
-from ._core import set_threads
+from ._core import Figure, set_threads
 from ._discrete import (
     BernoulliMixture,
     BinomialMixture,
@@ -42,12 +43,14 @@ __all__ = [
     "Estimator",
     "ExponentialMixture",
     "FactorMixture",
+    "Figure",
     "FitNotice",
     "GammaMixture",
     "GaussianMixture",
     "LogNormalMixture",
     "MixedMixture",
     "Mixture",
+    "MixtureClassifier",
     "MixtureSelector",
     "MultinomialMixture",
     "NegativeBinomialMixture",

@@ -100,7 +100,12 @@ class Attributes:
             file["weights"] = (edits["weights_"] * (1 - rest) / (edits["weights_"].sum() or 1)).tolist()
         k = len(file["weights"])
         if len(file["components"]) != k:
-            file |= {"components": [{} for _ in range(k)], "labels": None, "n_parameters": None}
+            file |= {
+                "components": [{} for _ in range(k)],
+                "labels": None,
+                "label_column": None,
+                "n_parameters": None,
+            }
         for key, values in self._written(
             {name: edits[name] for name in edits if name != "weights_"}, k
         ).items():
@@ -159,10 +164,23 @@ class Attributes:
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """The label of each of the first components, after a fit with `labels`."""
+        """The labels, after a fit with `labels` or a merger."""
         if self._fitted.labels is None:
             raise AttributeError("the model was fitted without labels")
         return np.array(self._fitted.labels)
+
+    @property
+    def component_labels_(self) -> NDArray[Any]:
+        """The label of each component; "" for one beyond the labels."""
+        own = dict(zip(self._fitted.model.classes() or (), self.classes_.tolist(), strict=False))
+        return np.array([own.get(label, "") for label in self._fitted.file["labels"]], dtype=object)
+
+    @property
+    def mergers_(self) -> list[dict[str, Any]]:
+        """After `merge`, each merger: the components that it `joins`, its `overlap`, the `entropy` left."""
+        if self._fitted.merging is None:
+            raise AttributeError("the model's components were not merged")
+        return copy.deepcopy(list(self._fitted.merging["mergers"]))
 
     @property
     def n_features_in_(self) -> int:

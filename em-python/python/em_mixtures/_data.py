@@ -25,14 +25,19 @@ class Data:
 
 
 def learn_labels(
-    columns: Columns, like: Fitted | None, values: Callable[[], Iterable[Any]] | None, matching: str
+    columns: Columns,
+    like: Fitted | None,
+    values: Callable[[], Iterable[Any]] | None,
+    matching: str,
+    name: Any,
 ) -> tuple[_core.Schema, list[Any] | None]:
-    """The `schema` and `classes` of data. Any labels are those of `like`, or else its `values`."""
+    """The `schema` and `classes` of data. Any labels are those of `like`, or the `values` called `name`."""
     if values is None:
         return columns.schema, like.labels if like else None
     if like and like.labels:
         return columns.schema.labelled(like.model), like.labels
-    place, unlearnt = len(columns.row), columns.schema.labelled(None)
+    is_named = isinstance(name, str) and name and name not in columns.features
+    place, unlearnt = len(columns.row), columns.schema.labelled(None, name if is_named else None)
     classes = learn(unlearnt, {place: values()}, matching)[1][place]
     # Learning from the classes alone leaves no notice of -1, which is how scikit-learn marks a row.
     return learn(unlearnt, {place: classes}, matching)[0], classes or None

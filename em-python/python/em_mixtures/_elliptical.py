@@ -185,9 +185,7 @@ class GaussianMixture(Normal):
         if means is None or covariances is None:
             pooled = {"diag": "EEI", "spherical": "EII"}.get(form, "EEE")
             plain = {"covariance": [pooled], "starts": {"kmeans": 1}, "max_passes": 0, "fixed": []}
-            model = _core.Plan(json.dumps(settings | plain), data.schema, None).fit(data.source, None, False)[
-                0
-            ]
+            model = _core.Plan(json.dumps(settings | plain), data.schema, None).fit(data.source, None)[0]
             clusters = json.loads(model.to_json())["components"]
         else:
             clusters = [{} for _ in range(k)]

@@ -18,7 +18,7 @@ from ._data import Data, label_numbers, label_values, learn_labels, row_weights
 from ._fitted import Fitted, warn
 from ._table import Table
 
-SCORE = "log_likelihood", "n", "n_parameters", "bic", "aic", "icl"
+SCORE = "log_likelihood", "n", "n_parameters", "bic", "aic", "icl", "abic", "caic"
 
 _STARTS = {
     "search": None,
@@ -109,6 +109,42 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
             return np.tile(self.weights_, (table.n_rows, 1))
         return fitted.model.predict_proba(self._unanswered(table))
 
+    def classification(self, X: Any, y: Any = None, sample_weight: Any = None) -> dict[str, Any]:
+        """How clearly the model sorts the rows into its `classes`. Only a regression takes `y`.
+
+        `shares` are those of the rows that are assigned to each class, and `table` has, for those rows,
+        their mean probability of each. The relative `entropy` is 1 if no row is in doubt.
+        """
+        return dict(json.loads(self._fitted.model.classification(self._rows(X, sample_weight, y=y))))
+
+    def plot(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        panels: str | Sequence[str] = (),
+        columns: str | Sequence[str] = (),
+        bootstrap: int | None = None,
+        labels: Any = None,
+    ) -> _core.Figure:
+        """The command line's figure of the model over the rows. Only a regression takes `y`.
+
+        `panels` are among "data", "profiles", "shares", "intervals", "merging", "choice", "iterations" and
+        "trace"; by default, those that fit a page. `columns` are those to draw. `bootstrap` is the number of
+        resamples for the intervals, which need any `labels` of the fit.
+        """
+        fitted, rows = self._fitted, self._rows(X, sample_weight, labels, y)
+        request = {
+            "panels": _checks.names("panels", panels),
+            "columns": _checks.names("columns", columns),
+            "table": fitted.table,
+            "merging": fitted.merging,
+            "bootstrap": None if bootstrap is None else json.loads(self._resample(rows, bootstrap)[1]),
+        }
+        cells = np.ascontiguousarray(rows.cells, np.float64)
+        return _core.Figure(fitted.model, cells, rows.weights, fitted.start, json.dumps(request))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the command line's model file, which `load` reads."""
         self._fitted.model.save(path)
@@ -185,7 +221,11 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
         cells = columns.encode(table, unknown_is_missing=self._unknown_is_missing() or not like)
         values = None if labels is None else label_values(labels, counted)
         schema, classes = learn_labels(
-            columns, like, None if values is None else values.tolist, self._matching()
+            columns,
+            like,
+            None if values is None else values.tolist,
+            self._matching(),
+            getattr(labels, "name", None),
         )
         numbers = None if values is None else label_numbers(schema, values)
         return Data(Rows(cells, weights, numbers, self._is_relative()), columns, schema, classes)
@@ -211,12 +251,16 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
     def _score(self, X: Any, sample_weight: Any, y: Any = None) -> dict[str, float]:
         return self._fitted.score(self._rows(X, sample_weight, y=y))
 
-    def _bootstrap(self, rows: Rows, replicates: int) -> list[dict[str, Any]]:
+    def _resample(self, rows: Rows, replicates: int) -> tuple[str, str]:
+        """The library's account of a bootstrap: by name, and as a figure takes it."""
         fitted, count = self._fitted, _checks.whole("replicates", replicates)
-        errors, notice = fitted.plan(self._fitted_settings()).bootstrap(fitted.model, rows.wide(), count)
+        named, raw, notice = fitted.plan(self._fitted_settings()).bootstrap(fitted.model, rows.wide(), count)
         if notice:
             warn(notice)
-        return fitted.records(errors)
+        return named, raw
+
+    def _bootstrap(self, rows: Rows, replicates: int) -> list[dict[str, Any]]:
+        return self._fitted.records(self._resample(rows, replicates)[0])
 
     def _settings(self, columns: Columns) -> dict[str, Any]:
         """The fields of the library's `Settings`."""
@@ -261,7 +305,7 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
         settings = self._settings(data.columns)
         start = self._start(data, settings)
         plan = _core.Plan(json.dumps(settings), data.schema, start)
-        model, report, running = plan.fit(data.source, self._progress(), False)
+        model, report, running = plan.fit(data.source, self._progress())
         return self._keep(
             Fitted(model, data.columns, data.classes, settings, json.loads(report), running, None, start)
         )
@@ -273,6 +317,9 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
         report = fitted.report or {}
         report |= {"score": {key: report[key] for key in SCORE}, "sample_rows": report.get("sample_rows")}
         report |= report.pop("data")
+        if fitted.labels and fitted.model.classes() != fitted.file["labels"]:
+            # The search of online EM gives each label one component.
+            fitted.running = None
         self._set(fitted)
         if self.verbose:
             print(f"{report['stop'].replace('_', ' ')} after {report['passes']} passes")

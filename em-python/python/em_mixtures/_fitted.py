@@ -3,7 +3,7 @@
 import inspect
 import json
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -49,20 +49,15 @@ class Fitted:
 
     start: _core.Model | None = None
     """What it was started from, in place of a search."""
+    table: dict[str, Any] | None = None
+    """The library's table of the choice that it won."""
+    merging: dict[str, Any] | None = None
+    """How its components were merged."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The rest is rebuilt when it is needed.
-        running = self.online.running() if self.online else self.running
-        return Fitted, (
-            self.model,
-            self.columns,
-            self.labels,
-            self.settings,
-            self.report,
-            running,
-            None,
-            self.start,
-        )
+        kept = replace(self, running=self.online.running() if self.online else self.running, online=None)
+        return Fitted, tuple(getattr(kept, field.name) for field in fields(kept))
 
     @cached_property
     def file(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     file = json.loads(model.to_json())
     if "predictors" in file or "exposure" in file:
         return RegressionMixture._of(
-            Fitted(model, Columns.of_model(model, *file["columns"]), file.get("labels"))
+            Fitted(model, Columns.of_model(model, *file["columns"]), model.classes())
         )
     kind = FactorMixture if "factors" in file else Mixture._by_family[file["family"]]
-    return kind._of(Fitted(model, Columns.of_model(model), file.get("labels")))
+    return kind._of(Fitted(model, Columns.of_model(model), model.classes()))

@@ -1,6 +1,8 @@
 """What every mixture of densities does."""
 
+import copy
 import json
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,7 +36,7 @@ class Mixture(DensityMixin, Distribution):  # type: ignore[misc]
 
         A row counts `sample_weight` times. Unless all are whole, the weights are relative, and are
         scaled to a mean of 1. `labels` gives one component to each label, in sorted order; None, NaN
-        and -1 are unknown.
+        and -1 are unknown. If none is unknown, the labels share any further components.
         """
         return self._fit(self._data(self._table(X), sample_weight, labels, self._warm()))
 
@@ -79,6 +81,28 @@ class Mixture(DensityMixin, Distribution):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """The probability of each component, and then of any noise or point mass, for each row."""
         return self._fitted.model.predict_proba(self._rows(X))
+
+    def predict_labels(self, X: Any) -> NDArray[Any]:
+        """The likeliest label of each row, over all its components; None for a term that has none."""
+        likeliest, labels = self._fitted.model.predict_classes(self._rows(X))[0], self.classes_
+        if likeliest.max(initial=0) >= len(labels):
+            labels = np.append(labels.astype(object), np.array(None))
+        return labels[np.minimum(likeliest, len(labels) - 1)]
+
+    def predict_label_proba(self, X: Any) -> NDArray[Any]:
+        """The probability of each of `classes_`, and then of any term that has no label, for each row."""
+        return self._fitted.model.predict_classes(self._rows(X))[1]
+
+    def merge(self, X: Any, n_clusters: int | None = None, sample_weight: Any = None) -> Self:
+        """A copy whose components are merged by entropy into clusters, which are labelled "A", "B", …
+
+        By default, those that overlap are merged. The density stays, and `predict_labels` gives the clusters.
+        """
+        count = None if n_clusters is None else _checks.whole("n_clusters", n_clusters, 1)
+        model, merging = self._fitted.model.merged(self._rows(X, sample_weight), count)
+        merged, changes = copy.copy(self), {"labels": model.classes(), "merging": json.loads(merging)}
+        merged._set(replace(self._fitted, model=model, running=None, online=None, **changes))
+        return merged
 
     def score_samples(self, X: Any) -> NDArray[Any]:
         """The log-density of each row."""

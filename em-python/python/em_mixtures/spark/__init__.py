@@ -51,7 +51,7 @@ def fit(
         names = others if columns is None else _checks.names("columns", columns)
         reader = Reader(names, learn_columns(mixture, counted, names), True)
     values = None if labels is None else lambda: distinct(counted, [cell(frame, labels)])[0]
-    schema, classes = learn_labels(reader.columns, warm, values, mixture._matching())
+    schema, classes = learn_labels(reader.columns, warm, values, mixture._matching(), labels)
     with packed(frame, reader, schema, weights, mixture._is_relative(), labels) as source:
         return estimator._fit(Data(source, reader.columns, schema, classes))
 
