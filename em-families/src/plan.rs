@@ -191,9 +191,8 @@ fn totals([fewest, most]: [usize; 2], classes: usize, asked: &[usize]) -> Result
     }
     let [low, high] = [fewest, most].map(|each| each * classes);
     match Vec::from_iter((low..=high).filter(|k| asked.is_empty() || asked.contains(k))) {
-        totals if totals.is_empty() => {
-            Setting::K.refuse(format!("is the total of the classes, so from {low} to {high}; correct it"))
-        }
+        totals if totals.is_empty() => Setting::K
+            .refuse(format!("is the total of the classes, so at least {low} and at most {high}; correct it")),
         totals => Ok(totals),
     }
 }

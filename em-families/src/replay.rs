@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use em_core::{Dataset, Em, Mixture, Progress, Result, Rows, Start, Volume};
+use em_core::{Dataset, Em, Error, Mixture, Progress, Result, Rows, Start, Volume};
 
 use crate::{AnyComponent, AnyFamily, Model};
 
@@ -27,6 +27,12 @@ pub struct Replay {
 impl Model {
     /// Plain EM on `rows` from a `start`, or else from random rows: of a few tries, the one that gets nearest the model.
     pub fn replay(&self, rows: Rows<f64>, start: Option<&Mixture<AnyComponent>>) -> Result<Replay> {
+        if self.label_column.is_some() {
+            return Err(Error::unsupported(
+                "a fit to labels has no replay",
+                "leave out the iterations and the trace",
+            ));
+        }
         let mut em = self.spec.em(self.mixture.k())?.accelerate(false).max_iterations(ITERATIONS);
         if let Some(noise) = self.mixture.noise() {
             em = em.noise(Volume::Given(noise.volume));

@@ -231,6 +231,7 @@ impl Settings {
             (!self.fixed.is_empty(), "fixed parameters"),
             (!self.given.covariates.is_empty(), "covariates"),
             (self.given.group.is_some(), "groups"),
+            (self.noise || self.noise_volume.is_some() || self.zero_inflated, "noise or zero inflation"),
         ];
         causes.iter().find(|cause| cause.0).map(|cause| cause.1)
     }

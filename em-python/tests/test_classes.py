@@ -51,7 +51,10 @@ def test_a_classifier_learns_from_few_labels_and_keeps(iris: pd.DataFrame, tmp_p
     X, y = iris.drop(columns="species"), (iris["species"] == "versicolor").astype(int)
     classifier = MixtureClassifier(n_components=range(1, 3)).fit(X, y.where(y.index % 5 == 0, -1))
     assert classifier.best_estimator_.component_labels_.tolist() == [0, 0, 1]
-    assert classifier.score(X, y) > 0.95
+    assert classifier.score(X, y) == (classifier.predict(X) == y).mean() > 0.95
+    assert classifier.score(X, y.where(y.index < 50, -1)) == 1
+    with pytest.raises(ValueError, match="resamples need them"):
+        classifier.plot(X, bootstrap=5)
     classifier.save(tmp_path / "model.json")
     assert_array_equal(load(tmp_path / "model.json").predict_labels(X).astype(int), classifier.predict(X))
     assert_array_equal(pickle.loads(pickle.dumps(classifier)).predict(X), classifier.predict(X))

@@ -42,6 +42,8 @@ pub fn drawn_columns(
         (Part::Intervals, args.bootstrap.is_none()),
         (Part::Merging, !args.merge && args.clusters.is_none()),
         (Part::Choice, !settings.is_choice()),
+        (Part::Iterations, args.labels.is_some()),
+        (Part::Trace, args.labels.is_some()),
     ];
     if let Some((part, _)) = absent.iter().find(|(part, is_absent)| *is_absent && args.panels.contains(part))
     {

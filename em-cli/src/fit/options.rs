@@ -34,7 +34,7 @@ pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
         other => other.clone(),
     };
     let weights = if args.dirichlet { WeightPrior::Dirichlet } else { WeightPrior::Sticks };
-    let settings = Settings {
+    let mut settings = Settings {
         k: args.k.clone().map(Vec::from_iter).unwrap_or_default(),
         covariance: args.covariance.clone().map(|given| given.0).unwrap_or_default(),
         factors: args.factors.clone().map(Vec::from_iter).unwrap_or_default(),
@@ -67,6 +67,7 @@ pub fn settings(args: &args::Fit, input: &Input) -> Result<Settings> {
     );
     if let (Some(clusters), Some(&k)) = (args.clusters, settings.k.last()) {
         ensure!(clusters <= k, "--clusters is more than the {k} components; lower it, or raise -k");
+        settings.k.retain(|&k| k >= clusters);
     }
     Ok(match &args.start {
         Some(path) => {

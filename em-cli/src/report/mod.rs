@@ -73,7 +73,7 @@ pub fn score(score: &Score, confusion: Option<&Crosstab>, notices: &[String], as
     page.entry("Rows", &amount(score.n));
     page.entry("Per row", &format!("log-likelihood {}", significant(score.log_likelihood / score.n, 6)));
     criteria(&mut page, score, None);
-    separation(&mut page, score, None);
+    page.entry("Separation", &certainty(score));
     confusion.into_iter().for_each(|table| classes::confusion(&mut page, table));
     page.into()
 }
@@ -106,8 +106,13 @@ fn text(outcome: &Outcome, circumstances: &Circumstances, long: bool) -> String 
 
     page.gap();
     criteria(&mut page, &report.score, outcome.table.chosen().deviance);
-    if model.mixture.k() > 1 {
-        separation(&mut page, &report.score, outcome.classification.as_ref());
+    let entropy = outcome.classification.as_ref().and_then(Classification::relative_entropy);
+    // The certainty is of components, and takes a row's label for sure.
+    let sure = (model.mixture.k() > 1 && model.labels.is_none()).then(|| certainty(&report.score));
+    let separation: Vec<String> =
+        entropy.map(|own| format!("entropy {own:.3}")).into_iter().chain(sure).collect();
+    if !separation.is_empty() {
+        page.entry("Separation", &separation.join("; "));
     }
     if let Some(Posterior { elbo, .. }) = report.posterior {
         page.entry("Bound", &format!("{elbo:.2} on the log-evidence, by variational Bayes"));
@@ -202,11 +207,9 @@ fn criteria(page: &mut Page, score: &Score, deviance: Option<Deviance>) {
     page.entry("Criteria", &all.join(", "));
 }
 
-fn separation(page: &mut Page, score: &Score, found: Option<&Classification>) {
+fn certainty(score: &Score) -> String {
     let unit = if score.n_groups.is_some() { "group" } else { "row" };
-    let entropy = found.and_then(Classification::relative_entropy).map(|own| format!("entropy {own:.3}; "));
-    let sure = format!("a typical {unit} is {:.1}% sure of its component", 100.0 * score.certainty());
-    page.entry("Separation", &(entropy.unwrap_or_default() + &sure));
+    format!("a typical {unit} is {:.1}% sure of its component", 100.0 * score.certainty())
 }
 
 fn maximum(maximum: &Maximum) -> String {

@@ -68,7 +68,7 @@ fn what_cannot_work_is_refused_before_the_fit() {
             "takes no column that is given",
         ),
         ("iris.csv -k 2 --clusters 3", "more than the 2 components"),
-        ("iris.csv --labels species --per-class 2..3 -k 4", "from 6 to 9"),
+        ("iris.csv --labels species --per-class 2..3 -k 4", "at least 6 and at most 9"),
         ("iris.csv --labels species --per-class 2 --fix weights", "--per-class takes no fixed parameters"),
         ("iris.csv -k 2 --plot a.svg --panels intervals", "needs a bootstrap"),
         ("iris.csv -k 2 --plot a.svg --plot-columns species", "'species' is not in the model"),
@@ -108,6 +108,12 @@ fn classes_share_the_components_that_no_unlabelled_row_needs() {
     let report = Desk::new().json("fit iris.csv --labels species -k 6");
     assert!(report["sizes"].as_array().unwrap().iter().all(|size| size.as_f64().unwrap() > 5.0));
     assert!(report["model"]["labels"].as_array().unwrap().iter().all(|label| label != ""));
+}
+
+#[test]
+fn variational_bayes_takes_labels() {
+    let sizes = &Desk::new().json("fit iris.csv --labels species --variational")["sizes"];
+    (0..3).for_each(|j| assert_near(&sizes[j], 50.0, 1e-9));
 }
 
 #[test]

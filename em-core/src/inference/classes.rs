@@ -9,7 +9,7 @@ use std::ops::{ControlFlow, RangeInclusive};
 use super::Select;
 use crate::erased::{in_parallel, sorted};
 use crate::problem::Subsample;
-use crate::{Dataset, Em, Error, Family, Result, Selection};
+use crate::{Dataset, Error, Family, Result, Selection};
 
 /// What a row whose class is only likely counts for, beside one that has a label.
 const GUESSED: f64 = 1e-6;
@@ -125,8 +125,7 @@ fn choose<Fam: Family>(
     ks: Vec<usize>,
     rows: &Dataset,
 ) -> Result<Selection<Fam::Component>> {
-    let em = Em { noise: None, ..select.em.clone() };
-    let plain = em.select(ks).among(select.families.clone()).criterion(select.criterion);
+    let plain = select.em.select(ks).among(select.families.clone()).criterion(select.criterion);
     plain.fit_observed(rows, &mut |_| ControlFlow::Continue(()))
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::erased::in_parallel;
 use crate::mixture::entropy;
-use crate::{Draw, Error, Mixture, MixtureComponent, Result, Source, simd};
+use crate::{Draw, Error, Mixture, MixtureComponent, Posterior, Result, Source, simd};
 
 /// The overlap from which two clusters are one. Two equal Gaussians have it 3.2 standard deviations apart.
 const OVERLAPPING: f64 = 0.2;
@@ -16,7 +16,8 @@ const MOST_MERGED: usize = 1000;
 const MOST_CELLS: f64 = (1 << 24) as f64;
 const MOST_WORK: f64 = (1 << 29) as f64;
 
-/// Mergers from k clusters down to one. Each removes the most entropy that any could. The density stays as it is.
+/// Mergers from k clusters down to one. Once no component is empty, each removes the most entropy that any could.
+/// The density stays as it is.
 ///
 /// ```
 /// use em_core::{Dataset, Mixture};
@@ -93,14 +94,24 @@ impl Cluster {
         Self::new(both, weights)
     }
 
-    /// The entropy that a merger removes, and their overlap.
-    fn gain(&self, other: &Self, weights: &[f64]) -> (f64, f64) {
+    /// What a merger with `other`, at these places, would bring.
+    fn offer(&self, other: &Self, joins: [usize; 2], weights: &[f64]) -> Offer {
         let (both, sizes) = (self.with(other, weights), [self.size, other.size]);
         let gain = (self.entropy + other.entropy - both.entropy).max(0.0);
         let most = both.size * entropy(&sizes.map(|size| size / both.size), &[1.0; 2]);
-        // An empty cluster is no loss to any other.
-        (gain, if most > 0.0 { (gain / most).min(1.0) } else { 1.0 })
+        let has_empty = sizes.iter().any(|&size| size < Posterior::IN_USE);
+        Offer { joins, has_empty, gain, overlap: if has_empty { 1.0 } else { (gain / most).min(1.0) } }
     }
+}
+
+#[derive(Clone, Copy)]
+struct Offer {
+    joins: [usize; 2],
+    /// A cluster with no row is no answer, so it goes first.
+    has_empty: bool,
+    /// The entropy that it removes.
+    gain: f64,
+    overlap: f64,
 }
 
 impl<C: MixtureComponent> Mixture<C> {
@@ -115,23 +126,26 @@ impl<C: MixtureComponent> Mixture<C> {
             return Err(Error::unsupported("components of groups cannot be merged", "leave out the groups"));
         }
         let (mut clusters, weights) = self.clusters(data)?;
-        let gains = |clusters: &[Option<Cluster>], pairs: Vec<[usize; 2]>| {
-            let gain = |[a, b]: [usize; 2]| {
-                Some(([a, b], clusters[a].as_ref()?.gain(clusters[b].as_ref()?, &weights)))
+        let offers_of = |clusters: &[Option<Cluster>], pairs: Vec<[usize; 2]>| {
+            let offer = |[a, b]: [usize; 2]| {
+                Some(clusters[a].as_ref()?.offer(clusters[b].as_ref()?, [a, b], &weights))
             };
-            in_parallel(pairs, gain).into_iter().flatten()
+            in_parallel(pairs, offer).into_iter().flatten()
         };
-        let mut offers: Vec<_> =
-            gains(&clusters, (0..k).flat_map(|b| (0..b).map(move |a| [a, b])).collect()).collect();
+        let pairs = (0..k).flat_map(|b| (0..b).map(move |a| [a, b]));
+        let mut offers: Vec<Offer> = offers_of(&clusters, pairs.collect()).collect();
+        let order = |a: &&Offer, b: &&Offer| a.has_empty.cmp(&b.has_empty).then(a.gain.total_cmp(&b.gain));
         let entropy: f64 = clusters.iter().flatten().map(|cluster| cluster.entropy).sum();
         let mut merging = Merging { entropy, mergers: Vec::new() };
-        while let Some(&([a, b], (gain, overlap))) = offers.iter().max_by(|x, y| x.1.0.total_cmp(&y.1.0)) {
+        while let Some(&Offer { joins: [a, b], gain, overlap, .. }) = offers.iter().max_by(order) {
             let left = merging.mergers.last().map_or(entropy, |last| last.entropy) - gain;
             merging.mergers.push(Merger { joins: [a, b], entropy: left.max(0.0), overlap });
             clusters[a] = clusters[a].take().zip(clusters[b].take()).map(|(a, b)| a.with(&b, &weights));
-            offers.retain(|(pair, _)| !pair.contains(&a) && !pair.contains(&b));
-            offers
-                .extend(gains(&clusters, (0..k).filter(|&j| j != a).map(|j| [a.min(j), a.max(j)]).collect()));
+            offers.retain(|offer| !offer.joins.contains(&a) && !offer.joins.contains(&b));
+            offers.extend(offers_of(
+                &clusters,
+                (0..k).filter(|&j| j != a).map(|j| [a.min(j), a.max(j)]).collect(),
+            ));
         }
         Ok(merging)
     }

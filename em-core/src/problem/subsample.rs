@@ -109,12 +109,16 @@ pub(crate) fn summarize_and_sample<Fam: Family>(
         own => summary.measure_rounding(&draw(own, 0)?),
     }
     let sums = |_| -> Result<_> {
-        let broad = vec![em.family.broad(&super::of_components(em, &summary)?)?];
-        let alone = Mixture {
+        // A labelled row counts only in its own component, so each label has a copy.
+        let (broad, copies) =
+            (em.family.broad(&super::of_components(em, &summary)?)?, summary.last_label.unwrap_or(0) + 1);
+        let alike = Mixture {
             weighting: Weighting::ignoring(em.n_weight_columns()),
-            ..Mixture::unchecked(vec![1.0], broad)
+            ..Mixture::unchecked(vec![1.0 / copies as f64; copies], vec![broad; copies])
         };
-        Ok(data.pass(&alone, Cutoff::Rounding)?.scaled(unit.recip()).sums.into())
+        let sums = data.pass(&alike, Cutoff::Rounding)?.scaled(unit.recip()).sums;
+        let width = sums.len() / copies;
+        Ok((0..width).map(|at| sums[at..].iter().step_by(width).sum()).collect())
     };
     let sums = em.variational.map(sums).transpose()?;
     Ok((summary.into(), Subsample { rows, rate, is_collapsed, sums }))

@@ -64,6 +64,9 @@ fn a_skewed_group_is_one_cluster_and_a_distant_one_another() -> Result<()> {
     let merging = mixture.merging(&Dataset::new(&mixture.sample(2000, 0)?)?)?;
     assert_eq!(merging.classes(merging.suggested())?, [0, 1, 0, 0]);
     assert!(merging.classes(0).is_err() && merging.classes(5).is_err());
+    let spare = on_line(&[[0.5, 0.0, 1.0], [0.5, 5.0, 1.0], [0.0, 90.0, 1.0]]);
+    let merging = spare.merging(&Dataset::new(&spare.sample(200, 0)?)?)?;
+    assert_eq!((merging.suggested(), &merging.classes(2)?[..2]), (2, &[0, 1][..]));
     let apart = three_groups(9.0);
     assert_eq!(apart.merging(&Dataset::new(&apart.sample(500, 0)?)?)?.suggested(), 3);
     Ok(())

@@ -259,13 +259,11 @@ impl<'a> FitPlot<'a> {
             true => format!(", {} covariance", spec.structure),
             false => String::new(),
         };
+        let counted =
+            |count: usize, [one, many]: [&str; 2]| format!("{count} {}", if count == 1 { one } else { many });
+        let noun = if self.merging.is_some() { ["cluster", "clusters"] } else { ["class", "classes"] };
         let classes = Some(self.model.mixture.n_classes()).filter(|&classes| classes < k);
-        let classes = classes.map(|count| format!(" in {count} class{}", if count == 1 { "" } else { "es" }));
-        format!(
-            "{k} component{}{} ({}{form})",
-            if k == 1 { "" } else { "s" },
-            classes.unwrap_or_default(),
-            spec.name()
-        )
+        let classes = classes.map(|count| format!(" in {}", counted(count, noun))).unwrap_or_default();
+        format!("{}{classes} ({}{form})", counted(k, ["component", "components"]), spec.name())
     }
 }

@@ -57,7 +57,7 @@ impl Part {
             Self::Intervals => "a bootstrap",
             Self::Merging => "merged components",
             Self::Choice => "a choice of model",
-            Self::Iterations | Self::Trace => "a modelled column, and a run of several iterations",
+            Self::Iterations | Self::Trace => "a fit with no labels, and a run of several iterations",
         };
         Error::unsupported(format!("the panel '{self}' needs {needs}"), "add that, or leave the panel out")
     }

@@ -179,7 +179,7 @@ class Attributes:
     def mergers_(self) -> list[dict[str, Any]]:
         """After `merge`, each merger: the components that it `joins`, its `overlap`, the `entropy` left."""
         if self._fitted.merging is None:
-            raise AttributeError("the model's components were not merged")
+            raise AttributeError("only a model that `merge` returns has them")
         return copy.deepcopy(list(self._fitted.merging["mergers"]))
 
     @property

@@ -7,10 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils import column_or_1d
+from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from . import _core
 from ._chooser import Chooser, counts
+from ._columns import numbers
 from ._mixture import Mixture
 from ._table import series_values
 
@@ -79,3 +81,19 @@ class MixtureClassifier(ClassifierMixin, Chooser):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """The probability of each of `classes_`, for each row."""
         return np.asarray(self._best().predict_label_proba(X)[:, self._order])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows with a known class that are predicted to be in it."""
+        best, values = self._best(), series_values(y).ravel()
+        model, schema = best._fitted.model, best._fitted.columns.schema
+        truth = numbers(schema.labelled(model), len(schema.row()), values)
+        predicted, is_known = model.predict_classes(best._rows(X))[0], ~np.isnan(truth)
+        check_consistent_length(predicted, truth, sample_weight)
+        if not is_known.any():
+            raise ValueError("y has no known class; give at least one")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[is_known]
+        return float(np.average((predicted == truth)[is_known], weights=weights))
+
+    def plot(self, X: Any, y: Any = None, sample_weight: Any = None, **options: Any) -> _core.Figure:
+        """The winner's `plot`, with `y` for its `labels`."""
+        return super().plot(X, None, sample_weight, **{"labels": y} | options)

@@ -254,6 +254,8 @@ class Estimator(Attributes, BaseEstimator):  # type: ignore[misc]
     def _resample(self, rows: Rows, replicates: int) -> tuple[str, str]:
         """The library's account of a bootstrap: by name, and as a figure takes it."""
         fitted, count = self._fitted, _checks.whole("replicates", replicates)
+        if rows.labels is None and "label_column" in fitted.file and fitted.start is None:
+            raise ValueError("the model was fitted to labels, so its resamples need them; give `labels`")
         named, raw, notice = fitted.plan(self._fitted_settings()).bootstrap(fitted.model, rows.wide(), count)
         if notice:
             warn(notice)

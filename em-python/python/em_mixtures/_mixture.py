@@ -62,7 +62,8 @@ class Mixture(DensityMixin, Distribution):  # type: ignore[misc]
             )
         elif old and not self.warm_start:
             raise ValueError(
-                "a loaded or edited model has no running statistics; set warm_start=True to go on from it"
+                "a loaded, edited or merged model, or a classifier, has no running statistics; "
+                "set warm_start=True to go on from it"
             )
         else:
             data = self._data(self._table(X), sample_weight, labels, old)
