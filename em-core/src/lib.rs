@@ -58,7 +58,7 @@ pub mod univariate;
 pub use component::{
     Distribution, Marginal, MixtureComponent, Parameter, Place, Sample, Support, missing_columns,
 };
-pub use data::{BLOCK_ROWS, Block, ColumnSummary, Dataset, Rows, Summary};
+pub use data::{BLOCK_ROWS, Block, ColumnSummary, Dataset, OwnedRows, Rows, Summary};
 pub use driver::{Observer, Progress, Stage, Stop};
 pub use error::{Degenerate, Error, MAX_COMPONENTS, Result};
 pub use family::{Belief, Family, Fixed, Flaw, Notice, Overview, Tally};

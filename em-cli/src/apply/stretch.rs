@@ -1,13 +1,13 @@
 //! The rows that a model is applied to at once: a few megabytes, or all of them if they come in groups.
 
 use anyhow::Result;
-use em_core::{BLOCK_ROWS, Rows};
+use em_core::{BLOCK_ROWS, OwnedRows, Rows};
 use em_families::{Model, Schema};
 use em_table::Reader;
 
 use super::OUTPUT_CELLS;
 use crate::args::refused;
-use crate::data::{Chunk, Input, OwnedRows, read};
+use crate::data::{Chunk, Input, read};
 
 #[derive(Default)]
 pub struct Stretch<'a> {

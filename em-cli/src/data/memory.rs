@@ -25,8 +25,8 @@ pub fn economise(cap: Option<u64>) -> Result<Option<usize>> {
     Ok(std::thread::available_parallelism().is_ok_and(|cores| cores.get() > threads).then_some(threads))
 }
 
-/// The bytes of rows that may be held under `cap`, or else under what is available. Rows are copied as they
-/// are packed and families cache what they derive from them, so the rows themselves get a third.
+/// The bytes of rows that may be held under `cap`, or else under what is available. Their buffer grows by
+/// doubling and families cache what they derive from them, so the rows themselves get a third.
 pub fn room_for_rows(cap: Option<u64>) -> u64 {
     let available = available();
     cap.map_or(available, |cap| cap.min(available)).saturating_sub(LEAST_MEMORY / 2).max(LEAST_MEMORY / 4) / 3

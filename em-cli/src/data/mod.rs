@@ -12,5 +12,5 @@ mod table;
 pub use choose::{LeftOut, choose, expand};
 pub use input::Input;
 pub use memory::{LEAST_MEMORY, economise};
-pub use read::{Chunk, OwnedRows, find, read};
+pub use read::{Chunk, find, read};
 pub use table::Table;

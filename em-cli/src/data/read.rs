@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use em_core::Rows;
+use em_core::OwnedRows;
 use em_families::{Column, Role, Schema};
 use em_table::{Batch, Reader, Selection, quoted};
 
@@ -12,17 +12,6 @@ use crate::args::refused;
 
 /// The distinct numbers of a two-valued column that are told apart. Any after the second is an error.
 const MOST_VALUES: usize = 16;
-
-/// Rows as the libraries take them.
-#[derive(Default)]
-pub struct OwnedRows {
-    /// One row after another.
-    pub values: Vec<f64>,
-    pub width: usize,
-    pub labels: Option<Vec<Option<usize>>>,
-    pub weights: Option<Vec<f64>>,
-    pub is_relative: bool,
-}
 
 /// A few megabytes of one input.
 pub struct Chunk<'a> {
@@ -35,36 +24,6 @@ pub struct Chunk<'a> {
 /// Whether a row counts. One of weight 0 is ignored, whatever it holds.
 pub(super) fn counts(weights: &Option<Vec<f64>>, row: usize) -> bool {
     weights.as_ref().is_none_or(|weights| weights[row] != 0.0)
-}
-
-impl OwnedRows {
-    pub fn n_rows(&self) -> usize {
-        self.values.len() / self.width.max(1)
-    }
-
-    pub fn rows(&self) -> Rows<'_, f64> {
-        self.rows_with(&self.values)
-    }
-
-    /// These rows' weights and labels, with other values.
-    pub fn rows_with<'a, F: em_core::Real>(&'a self, values: &'a [F]) -> Rows<'a, F> {
-        let rows = Rows::row_major(values, self.width);
-        let rows = self.weights.as_ref().map_or(rows, |weights| rows.weighted(weights));
-        let rows = if self.is_relative { rows.relative() } else { rows };
-        self.labels.as_ref().map_or(rows, |labels| rows.labelled(labels))
-    }
-
-    /// Appends a range of the rows of `other`.
-    pub fn extend(&mut self, other: &Self, rows: std::ops::Range<usize>) {
-        (self.width, self.is_relative) = (other.width, other.is_relative);
-        self.values.extend(&other.values[rows.start * other.width..rows.end * other.width]);
-        if let Some(labels) = &other.labels {
-            self.labels.get_or_insert_default().extend(&labels[rows.clone()]);
-        }
-        if let Some(weights) = &other.weights {
-            self.weights.get_or_insert_default().extend(&weights[rows]);
-        }
-    }
 }
 
 impl Chunk<'_> {

@@ -3,19 +3,15 @@
 use std::hash::Hasher;
 
 use anyhow::{Error, Result, anyhow, bail};
-use em_core::{Dataset, Pieces, Real, Source};
+use em_core::{Dataset, OwnedRows, Pieces, Real, Source};
 use em_families::{AnyComponent, Schema};
 use serde_json::json;
 use twox_hash::XxHash64;
 
 use super::memory::{Guarded, room_for_rows};
 use super::read::counts;
-use super::{Chunk, Input, OwnedRows, find, read};
+use super::{Chunk, Input, find, read};
 use crate::args::refused;
-
-/// Chunks in memory are joined into pieces of at least so many cells and rows, to keep many threads busy.
-const PIECE_CELLS: usize = 1 << 19;
-const PIECE_ROWS: usize = 1 << 13;
 
 /// Files that have been read through once, so that their size and their levels are known.
 pub struct Table {
@@ -48,30 +44,31 @@ impl Table {
         inputs: Vec<Input>,
         mut schema: Schema,
         memory: Option<u64>,
-    ) -> Result<(Self, Vec<OwnedRows>)> {
+    ) -> Result<(Self, Option<OwnedRows>)> {
         // A wrong name in the last file should not wait for the others to be read.
         inputs.iter().skip(1).try_for_each(|input| find(&schema, input, &input.open()?).map(drop))?;
         // Beside its cells, a row may have a label and a place in the order of missing cells.
         let row_bytes = size_of::<f64>() * (schema.columns.len() + 1);
-        let (mut n_rows, mut room, mut held) = (0, None, Some(Vec::new()));
+        let (mut n_rows, mut room, mut held) = (0, None, Some(OwnedRows::default()));
         scan(&mut schema, &inputs, |first, chunk| {
             n_rows = first + chunk.cells.n_rows();
             // The room is measured once the reader's threads have taken their share of the address space.
             let room = *room.get_or_insert_with(|| room_for_rows(memory));
             held.take_if(|_| (n_rows * row_bytes) as u64 > room);
             if let Some(held) = &mut held {
-                held.push(chunk.cells);
+                held.extend(&chunk.cells, 0..chunk.cells.n_rows());
             }
             Ok(())
         })?;
 
-        let (is_streamed, mut held) = (held.is_none(), held.unwrap_or_default());
+        let is_streamed = held.is_none();
+        held.take_if(|_| n_rows == 0);
         for (at, column) in schema.columns.iter_mut().enumerate() {
             let Some(numbers) = column.settle().map_err(|refusal| refused(&refusal, |_| String::new()))?
             else {
                 continue;
             };
-            for cells in &mut held {
+            if let Some(cells) = &mut held {
                 if at < cells.width {
                     let column = cells.values[at..].iter_mut().step_by(cells.width);
                     column.filter(|cell| !cell.is_nan()).for_each(|cell| *cell = numbers[*cell as usize]);
@@ -96,27 +93,17 @@ impl Table {
     /// What the driver runs its passes on, in precision `F`. `held` is what [`read`](Self::read) returned.
     pub fn source<F: Real>(
         &self,
-        held: Vec<OwnedRows>,
+        held: Option<OwnedRows>,
     ) -> em_core::Result<Box<dyn Source<AnyComponent> + '_>> {
-        let (mut pieces, mut first, mut held) = (Vec::new(), 0, held.into_iter());
-        while let Some(mut piece) = held.next() {
-            while (piece.values.len() < PIECE_CELLS || piece.n_rows() < PIECE_ROWS)
-                && let Some(more) = held.next()
-            {
-                piece.extend(&more, 0..more.n_rows());
-            }
-            pieces.push(pack::<F>(&piece, first)?);
-            first += piece.n_rows();
-        }
         Ok(Box::new(Guarded {
-            source: Packed(self, pieces),
+            source: Packed(self, held.map(|held| held.cast::<F>().pack()).transpose()?),
             rows: self.n_rows,
             columns: self.schema.columns.len(),
         }))
     }
 
     /// All rows that count, or about `most` of them taken at random: of those `held`, or else from the inputs.
-    pub fn gather(&self, held: &[OwnedRows], most: usize) -> Result<OwnedRows> {
+    pub fn gather(&self, held: Option<&OwnedRows>, most: usize) -> Result<OwnedRows> {
         let (mut gathered, mut rows) = (OwnedRows::default(), 0_u64..);
         let bar = most as f64 / self.n_rows as f64 * u64::MAX as f64;
         let mut take = |cells: &OwnedRows| {
@@ -126,12 +113,12 @@ impl Table {
                 }
             }
         };
-        held.iter().for_each(&mut take);
-        if held.is_empty() {
-            self.scan(|_, chunk| {
+        match held {
+            Some(held) => take(held),
+            None => self.scan(|_, chunk| {
                 take(&chunk.cells);
                 Ok(())
-            })?;
+            })?,
         }
         Ok(gathered)
     }
@@ -170,37 +157,24 @@ impl Table {
     }
 }
 
-fn pack<F: Real>(cells: &OwnedRows, first: usize) -> em_core::Result<Dataset<F>> {
-    let narrowed;
-    let values = match (&cells.values as &dyn std::any::Any).downcast_ref::<Vec<F>>() {
-        Some(values) => values,
-        None => {
-            narrowed = cells.values.iter().map(|&value| F::of(value)).collect();
-            &narrowed
-        }
-    };
-    let piece = Dataset::new(cells.rows_with(values)).map_err(|error| error.map_row(|row| first + row))?;
-    Ok(piece.starting_at(first))
-}
-
-/// The pieces of a table that are held, which are none if it is streamed.
-struct Packed<'a, F>(&'a Table, Vec<Dataset<F>>);
+/// A table with its rows, unless it is streamed.
+struct Packed<'a, F>(&'a Table, Option<Dataset<F>>);
 
 impl<F: Real> Pieces for Packed<'_, F> {
     type Real = F;
 
     fn only_piece(&self) -> Option<&Dataset<F>> {
-        self.1.first().filter(|_| self.1.len() == 1)
+        self.1.as_ref()
     }
 
     fn for_each(&self, visit: &mut dyn FnMut(&Dataset<F>) -> em_core::Result<()>) -> em_core::Result<()> {
-        if !self.0.is_streamed {
-            return self.1.iter().try_for_each(visit);
+        if let Some(held) = &self.1 {
+            return visit(held);
         }
-        let scanned = self.0.scan(|first, chunk| {
-            let piece = pack(&chunk.cells, first);
-            drop(chunk);
-            piece.and_then(|piece| visit(&piece)).map_err(|error| anyhow!(error))
+        let scanned = self.0.scan(|first, Chunk { cells, batch, .. }| {
+            drop(batch);
+            let piece = cells.cast().pack().map_err(|error| error.map_row(|row| first + row));
+            piece.and_then(|piece| visit(&piece.starting_at(first))).map_err(|error| anyhow!(error))
         });
         // The driver recovers from some of its own errors, so it gets them back as they were.
         scanned.map_err(|error| error.downcast().unwrap_or_else(|other| em_core::Error::Source(other.into())))

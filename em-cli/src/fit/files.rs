@@ -107,7 +107,7 @@ pub fn save_plot(
     circumstances: &Circumstances,
 ) -> Result<()> {
     let Circumstances { table, drawn, .. } = circumstances;
-    let cells = table.gather(&[], sample_rows(table))?;
+    let cells = table.gather(None, sample_rows(table))?;
     let mut plot = FitPlot::new(&outcome.model, &cells.values).parts(&args.panels).columns(drawn);
     plot = cells.weights.as_ref().map_or(plot, |weights| plot.weighted(weights));
     plot = outcome.bootstrap.as_ref().map_or(plot, |bootstrap| plot.intervals(bootstrap));

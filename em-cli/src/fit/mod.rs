@@ -68,7 +68,7 @@ pub fn run(args: &args::Fit) -> Result<()> {
         true => anyhow!("{}. Single precision may be the cause, so try without --f32", table.explain(error)),
         false => table.explain(error),
     };
-    let unrounded = args.f32.then(|| table.gather(&held, sample_rows(&table))).transpose()?;
+    let unrounded = args.f32.then(|| table.gather(held.as_ref(), sample_rows(&table))).transpose()?;
     let source =
         if args.f32 { table.source::<f32>(held) } else { table.source::<f64>(held) }.map_err(explain)?;
     let mut checkpoint =
@@ -183,7 +183,7 @@ fn fit(
 
 /// Adds the bootstrap and the likelihood-ratio tests that were asked for.
 fn infer(args: &args::Fit, plan: &Plan, table: &Table, outcome: &mut Outcome, watch: &Watch) -> Result<()> {
-    let cells = table.gather(&[], usize::MAX)?;
+    let cells = table.gather(None, usize::MAX)?;
     let explain = |error| table.explain(error);
     if let Some(replicates) = args.bootstrap {
         watch.show(format!("refitting {replicates} resamples"));

@@ -1,13 +1,11 @@
 //! Rows packed into blocks, once.
 
-use std::sync::{Arc, OnceLock};
-
-use rayon::prelude::*;
+use std::sync::Arc;
 
 use super::groups::{Groups, refusal};
+use super::packed::Packed;
 use super::storage::TILE;
-use super::{BLOCK_ROWS, Block, Memo, Rows, padded};
-use crate::simd::Aligned;
+use super::{BLOCK_ROWS, Block, Rows, padded};
 use crate::{Error, MAX_COMPONENTS, Real, Result};
 
 /// The label of a row whose component is unknown.
@@ -43,59 +41,15 @@ impl<F: Real> std::fmt::Debug for Dataset<F> {
     }
 }
 
-struct Packed<F> {
-    cells: Aligned<F>,
-    n_rows: usize,
-    n_columns: usize,
-    /// Whether each block has a missing cell, and what components have derived from it.
-    blocks: Vec<(bool, Memo)>,
-    /// The caller's number for each row, unless it is the row's own.
-    order: Option<Vec<usize>>,
-    groups: OnceLock<Result<Groups<F>, usize>>,
-}
-
-impl<F: Real> Packed<F> {
-    fn new(rows: &Rows<F>, order: Option<Vec<usize>>) -> Result<Self> {
-        let (n_rows, n_columns) = (order.as_ref().map_or(rows.n_rows(), Vec::len), rows.n_columns());
-        let mut cells = Aligned::zeros(padded::<F>(n_rows) * n_columns);
-        let block_len = BLOCK_ROWS * n_columns.max(1);
-        let pack = |(index, block): (usize, &mut [F])| {
-            let range = index * BLOCK_ROWS..n_rows.min((index + 1) * BLOCK_ROWS);
-            let chosen: Vec<usize> =
-                order.as_ref().map_or_else(|| range.clone().collect(), |order| order[range.clone()].to_vec());
-            Ok((rows.pack(&chosen, block)?, Memo::default()))
-        };
-        let blocks: Vec<Result<_>> = cells
-            .par_chunks_mut(block_len)
-            .enumerate()
-            .with_min_len((1 << 16) / block_len + 1)
-            .map(pack)
-            .collect();
-        Ok(Self {
-            cells,
-            n_rows,
-            n_columns,
-            blocks: blocks.into_iter().collect::<Result<_>>()?,
-            order,
-            groups: OnceLock::new(),
-        })
-    }
-}
-
 impl<F: Real> Dataset<F> {
     /// Checks and packs `rows`.
     pub fn new<'a>(rows: impl Into<Rows<'a, F>>) -> Result<Self> {
         let rows = rows.into();
-        rows.check_shape()?;
-        let weightless = rows.weights.filter(|weights| weights.contains(&0.0));
-        let order = weightless.map(|weights| (0..weights.len()).filter(|&row| weights[row] > 0.0).collect());
-        let mut packed = Packed::new(&rows, order)?;
-        if packed.blocks.iter().any(|block| block.0) {
-            let order =
-                by_missing_cells(&rows, packed.order.take().unwrap_or_else(|| (0..rows.n_rows()).collect()));
-            drop(packed);
-            packed = Packed::new(&rows, Some(order))?;
-        }
+        Self::of(Packed::copied(&rows, rows.weighty()?)?, &rows)
+    }
+
+    /// The `packed` cells, with the weights and labels of `rows`.
+    pub(super) fn of(packed: Packed<F>, rows: &Rows<F>) -> Result<Self> {
         let is_relative = rows.has_relative_weights();
         let mut data =
             Self { packed: Arc::new(packed), weights: None, is_relative, labels: None, first_row: 0 };
@@ -130,9 +84,7 @@ impl<F: Real> Dataset<F> {
     /// One cell. Rows are in the dataset's own order.
     #[inline]
     pub fn cell(&self, row: usize, column: usize) -> f64 {
-        let first = row - row % BLOCK_ROWS;
-        let len = padded::<F>(self.n_rows() - first).min(BLOCK_ROWS);
-        self.packed.cells[first * self.n_columns() + column * len + row % BLOCK_ROWS].wide()
+        self.packed.cell(row, column).wide()
     }
 
     /// The cells of one row.
@@ -208,7 +160,7 @@ impl<F: Real> Dataset<F> {
 
     /// The rows that a block holds, without its padding.
     pub(crate) fn rows_of(&self, index: usize) -> std::ops::Range<usize> {
-        index * BLOCK_ROWS..self.n_rows().min((index + 1) * BLOCK_ROWS)
+        self.packed.rows_of(index)
     }
 
     #[inline]
@@ -245,42 +197,9 @@ impl<F: Real> Dataset<F> {
 
     /// Some of the rows, in the order given, with the weights given and no labels.
     pub(crate) fn subset(&self, rows: &[(usize, f64)]) -> Self {
-        let n_columns = self.n_columns();
-        let mut cells = Aligned::zeros(padded::<F>(rows.len()) * n_columns);
-        let pack = |(block, rows): (&mut [F], &[(usize, f64)])| {
-            let len = padded::<F>(rows.len());
-            // Where each row's first cell lies, and how far apart its cells are.
-            let place = |at: usize| {
-                let row = rows[at.min(rows.len() - 1)].0;
-                let first = row - row % BLOCK_ROWS;
-                (first * n_columns + row % BLOCK_ROWS, padded::<F>(self.n_rows() - first).min(BLOCK_ROWS))
-            };
-            let (places, cells): (Vec<_>, &[F]) = ((0..len).map(place).collect(), &self.packed.cells);
-            for (column, out) in block.chunks_exact_mut(len).enumerate() {
-                out.iter_mut()
-                    .zip(&places)
-                    .for_each(|(out, (first, step))| *out = cells[first + column * step]);
-            }
-            (rows.iter().any(|row| self.packed.blocks[row.0 / BLOCK_ROWS].0), Memo::default())
-        };
-        let blocks =
-            cells.chunks_mut(BLOCK_ROWS * n_columns).zip(rows.chunks(BLOCK_ROWS)).map(pack).collect();
-        let packed =
-            Packed { cells, n_rows: rows.len(), n_columns, blocks, order: None, groups: OnceLock::new() };
+        let packed = self.packed.subset(&Vec::from_iter(rows.iter().map(|row| row.0)));
         let weights =
             rows.iter().any(|row| row.1 != 1.0).then(|| rows.iter().map(|row| F::of(row.1)).collect());
         Self { packed: Arc::new(packed), weights, is_relative: false, labels: None, first_row: 0 }
     }
-}
-
-/// `order` sorted by the number of missing cells, and so that rows that miss the same cells are adjacent.
-fn by_missing_cells<F: Real>(rows: &Rows<F>, order: Vec<usize>) -> Vec<usize> {
-    let pattern = |row: usize| {
-        let missing = (0..rows.n_columns()).filter(|&column| rows.cell(row, column).is_nan());
-        missing
-            .fold((0, 0), |(count, hash), column| (count + 1, crate::random::mix(hash ^ (column as u64 + 1))))
-    };
-    let mut keyed: Vec<((u32, u64), usize)> = order.into_par_iter().map(|row| (pattern(row), row)).collect();
-    keyed.par_sort_unstable();
-    keyed.into_iter().map(|(_, row)| row).collect()
 }

@@ -3,6 +3,8 @@
 mod block;
 mod dataset;
 mod groups;
+mod owned;
+mod packed;
 pub(crate) mod parallel;
 mod rounding;
 mod rows;
@@ -13,5 +15,6 @@ pub use block::{BLOCK_ROWS, Block};
 pub(crate) use block::{Memo, padded};
 pub use dataset::Dataset;
 pub(crate) use dataset::UNLABELLED;
+pub use owned::OwnedRows;
 pub use rows::Rows;
 pub use summary::{ColumnSummary, Summary};

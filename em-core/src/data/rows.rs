@@ -110,6 +110,13 @@ impl<'a, F: Real> Rows<'a, F> {
         }
     }
 
+    /// Checks their shape, and lists the rows whose weight is above 0, unless those are all.
+    pub(super) fn weighty(&self) -> Result<Option<Vec<usize>>> {
+        self.check_shape()?;
+        let weights = self.weights.filter(|weights| weights.contains(&0.0));
+        Ok(weights.map(|weights| (0..weights.len()).filter(|&row| weights[row] > 0.0).collect()))
+    }
+
     #[inline(always)]
     pub(crate) fn cell(&self, row: usize, column: usize) -> F {
         self.cells.table().cell([self.n_rows, self.n_columns], row, column)

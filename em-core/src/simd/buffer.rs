@@ -5,6 +5,9 @@ use std::sync::OnceLock;
 
 use super::Real;
 
+/// The bytes of a cache line.
+const LINE: usize = 64;
+
 /// A buffer that starts on a cache line, so that no vector load straddles two.
 #[derive(Debug)]
 pub struct Aligned<F> {
@@ -13,12 +16,28 @@ pub struct Aligned<F> {
 }
 
 impl<F: Real> Aligned<F> {
+    /// The values that a buffer may have to skip.
+    const SLACK: usize = LINE / size_of::<F>();
+
     /// A buffer of `len` zeros.
     pub fn zeros(len: usize) -> Self {
-        let slack = 64 / size_of::<F>();
-        let mut storage = vec![F::zero(); len + slack];
-        let start = storage.as_ptr().align_offset(64).min(slack);
-        storage.truncate(start + len);
+        Self::within(vec![F::zero(); len + Self::SLACK], 0)
+    }
+
+    /// `values` in their own memory, cut or filled up with zeros to `len`.
+    pub(crate) fn resized(mut values: Vec<F>, len: usize) -> Self {
+        values.truncate(len);
+        values.reserve_exact(len + Self::SLACK - values.len());
+        values.resize(len + Self::SLACK, F::zero());
+        values.shrink_to_fit();
+        Self::within(values, len)
+    }
+
+    /// The part of a `storage` with slack that starts on a line, to which its first so many values are `moved`.
+    fn within(mut storage: Vec<F>, moved: usize) -> Self {
+        let start = storage.as_ptr().align_offset(LINE).min(Self::SLACK);
+        storage.copy_within(..moved, start);
+        storage.truncate(start + storage.len() - Self::SLACK);
         Self { storage, start }
     }
 }

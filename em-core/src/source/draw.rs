@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Source;
 use crate::data::parallel::reduce;
 use crate::random::{mix, uniform};
-use crate::{Dataset, Mixture, MixtureComponent, Real, Result, Rows};
+use crate::{Dataset, Mixture, MixtureComponent, OwnedRows, Real, Result};
 
 /// A rule for taking a sample. Each row is taken by a chance of its own, which depends on its
 /// number and not on the pieces, so a sorted file gives a fair sample.
@@ -151,13 +151,9 @@ impl Drawn {
             self.weights = order.iter().map(|&row| self.weights[row]).collect();
             self.labels = order.iter().map(|&row| self.labels[row]).collect();
         }
-        let mut rows = Rows::row_major(&self.cells, self.n_columns);
-        if self.weights.iter().any(|&weight| weight != 1.0) {
-            rows = rows.weighted(&self.weights);
-        }
-        if self.labels.iter().any(Option::is_some) {
-            rows = rows.labelled(&self.labels);
-        }
-        Dataset::new(rows)
+        let Self { cells: values, n_columns: width, weights, labels, .. } = self;
+        let weights = weights.iter().any(|&weight| weight != 1.0).then_some(weights);
+        let labels = labels.iter().any(Option::is_some).then_some(labels);
+        OwnedRows { values, width, labels, weights, is_relative: false }.pack()
     }
 }

@@ -11,6 +11,7 @@ mod kinds;
 mod kit;
 mod laws;
 mod layers;
+mod packing;
 mod reports;
 mod simd;
 mod sources;
