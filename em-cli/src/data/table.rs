@@ -62,6 +62,7 @@ impl Table {
         })?;
 
         let is_streamed = held.is_none();
+        // With no rows there is no width to pack them by.
         held.take_if(|_| n_rows == 0);
         for (at, column) in schema.columns.iter_mut().enumerate() {
             let Some(numbers) = column.settle().map_err(|refusal| refused(&refusal, |_| String::new()))?

@@ -10,7 +10,6 @@ mod large;
 mod log_logistic;
 mod manual;
 mod reading;
-
 mod regression;
 mod terminal;
 

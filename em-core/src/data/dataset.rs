@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::groups::{Groups, refusal};
-use super::packed::Packed;
+use super::packed::{Packed, rows_of};
 use super::storage::TILE;
 use super::{BLOCK_ROWS, Block, Rows, padded};
 use crate::{Error, MAX_COMPONENTS, Real, Result};
@@ -160,7 +160,7 @@ impl<F: Real> Dataset<F> {
 
     /// The rows that a block holds, without its padding.
     pub(crate) fn rows_of(&self, index: usize) -> std::ops::Range<usize> {
-        self.packed.rows_of(index)
+        rows_of(index, self.n_rows())
     }
 
     #[inline]

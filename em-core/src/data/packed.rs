@@ -56,9 +56,8 @@ impl<F: Real> Packed<F> {
     ) -> Result<Self> {
         let block_len = BLOCK_ROWS * n_columns.max(1);
         let pack = |(index, block): (usize, &mut [F])| {
-            let range = index * BLOCK_ROWS..n_rows.min((index + 1) * BLOCK_ROWS);
             let chosen: Vec<usize> =
-                range.map(|row| order.as_ref().map_or(row, |order| order[row])).collect();
+                rows_of(index, n_rows).map(|row| order.as_ref().map_or(row, |order| order[row])).collect();
             Ok((fill(&chosen, block)?, Memo::default()))
         };
         let blocks: Vec<Result<_>> = cells
@@ -126,11 +125,6 @@ impl<F: Real> Packed<F> {
         self.cells[first + column * step]
     }
 
-    /// The rows that a block holds, without its padding.
-    pub fn rows_of(&self, index: usize) -> Range<usize> {
-        index * BLOCK_ROWS..self.n_rows.min((index + 1) * BLOCK_ROWS)
-    }
-
     /// Some of the rows, in the order given.
     pub fn subset(&self, rows: &[usize]) -> Self {
         let n_columns = self.n_columns;
@@ -150,6 +144,11 @@ impl<F: Real> Packed<F> {
             cells.chunks_mut(BLOCK_ROWS * n_columns).zip(rows.chunks(BLOCK_ROWS)).map(pack).collect();
         Self { cells, n_rows: rows.len(), n_columns, blocks, order: None, groups: OnceLock::new() }
     }
+}
+
+/// Those of so many rows that a block holds.
+pub(super) fn rows_of(index: usize, n_rows: usize) -> Range<usize> {
+    index * BLOCK_ROWS..n_rows.min((index + 1) * BLOCK_ROWS)
 }
 
 /// The missing cells of a row: their number, and a hash of their columns.

@@ -53,9 +53,10 @@ impl Contingency {
             return Ok(None);
         }
         let summary = data.summarize(0)?;
-        let Some(distinct) = data.distinct(MOST_FILLED)?.filter(|_| summary.labelled == 0) else {
+        if summary.labelled > 0 {
             return Ok(None);
-        };
+        }
+        let Some(distinct) = data.distinct(MOST_FILLED)? else { return Ok(None) };
         let rows = distinct.pack(summary.unit())?;
         let complete = (0..rows.n_rows()).filter(|&row| rows.row(row).all(|x| !x.is_nan()));
         let counts: Vec<(usize, f64)> = complete.map(|row| (row, rows.weight(row))).collect();

@@ -17,6 +17,7 @@ use crate::{
     Classification, Cutoff, Dataset, Error, Mixture, MixtureComponent, Real, Result, Statistics, Summary,
 };
 
+/// The cells of the sample on which [`Source::classify`] judges by default.
 const CLASSIFIED_CELLS: f64 = 1e6;
 
 /// Data that mixtures of `C` can be fitted to, wherever it lies.

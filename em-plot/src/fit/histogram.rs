@@ -35,17 +35,26 @@ pub(super) struct Histogram {
     outside: usize,
 }
 
+/// The range of a column's base-10 logarithms, if it holds times that are skewed enough for such an axis.
+fn logarithmic_range(subject: &Subject, column: usize) -> Option<(f64, f64)> {
+    if subject.cells(column) != Some(Cells::Lifetimes) {
+        return None;
+    }
+    let mut values: Vec<f64> = subject.sample.cells(column).map(|cell| cell.0).collect();
+    let ((low, high), middle) = (span(values.iter().copied()), values.len() / 2);
+    let is_skewed = low > 0.0
+        && (high / low).log10() >= DECADES
+        && subject.sample.columns[column].mean
+            >= SKEWED * *values.select_nth_unstable_by(middle, f64::total_cmp).1;
+    is_skewed.then(|| (low.log10(), high.log10()))
+}
+
 impl Histogram {
     pub fn new(subject: &Subject, column: usize) -> Self {
-        let mut values: Vec<f64> = subject.sample.cells(column).map(|cell| cell.0).collect();
-        let ((low, high), middle) = (span(values.iter().copied()), values.len() / 2);
-        let is_skewed = subject.cells(column) == Some(Cells::Lifetimes)
-            && low > 0.0
-            && (high / low).log10() >= DECADES
-            && subject.sample.columns[column].mean
-                >= SKEWED * *values.select_nth_unstable_by(middle, f64::total_cmp).1;
-        let range = if is_skewed { (low.log10(), high.log10()) } else { subject.range(column) };
-        Self::over(subject, column, range, is_skewed)
+        match logarithmic_range(subject, column) {
+            Some(range) => Self::over(subject, column, range, true),
+            None => Self::over(subject, column, subject.range(column), false),
+        }
     }
 
     fn over(subject: &Subject, column: usize, (low, high): (f64, f64), is_logarithmic: bool) -> Self {

@@ -1,81 +1,15 @@
 //! What the figures of all kinds of fit hold. Each is left in `target/tmp` to be looked at.
 
+mod picture;
+
 use em_core::{Em, Mixture, Noise, Start};
 use em_families::{Kind, Model, Spec, Structure};
 use em_plot::{Axis, Figure, FitPlot, Format, PAGE, Panel, Part, Style};
+use picture::Picture;
 use serde_json::{Value, json};
 
 /// The units of an SVG's coordinates in a pixel.
 const UNITS: f64 = 4.0;
-
-/// A figure's SVG, parsed.
-struct Picture {
-    bytes: usize,
-    texts: Vec<String>,
-    /// The centre and fill of each circle.
-    circles: Vec<(f64, f64, String)>,
-    /// The stroke and points of each path.
-    paths: Vec<(String, Vec<(f64, f64)>)>,
-    /// The left, top and height of each bar.
-    bars: Vec<[f64; 3]>,
-    /// The left, top, width and height of every rectangle but the page, and its fill.
-    blocks: Vec<([f64; 4], String)>,
-}
-
-impl Picture {
-    fn of(name: &str, plot: FitPlot) -> Self {
-        Self::of_figure(name, &plot.figure().unwrap())
-    }
-
-    fn of_figure(name: &str, figure: &Figure) -> Self {
-        let png = figure.render(Format::Png).unwrap();
-        assert!(png.starts_with(b"\x89PNG"));
-        std::fs::write(format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR")), png).unwrap();
-        let svg = String::from_utf8(figure.render(Format::Svg).unwrap()).unwrap();
-        std::fs::write(format!("{}/{name}.svg", env!("CARGO_TARGET_TMPDIR")), &svg).unwrap();
-        assert!(!svg.contains("NaN") && !svg.contains("inf"), "{name}");
-        let document = roxmltree::Document::parse(&svg).unwrap();
-        let all = |tag: &'static str| document.descendants().filter(move |node| node.has_tag_name(tag));
-        let word = |node: roxmltree::Node, key| node.attribute(key).unwrap_or_default().to_owned();
-        let number = |node, key| word(node, key).parse::<f64>().unwrap();
-        let points = |path: String| {
-            let numbers: Vec<f64> = path.split([' ', ',']).filter_map(|word| word.parse().ok()).collect();
-            numbers.chunks(2).map(|pair| (pair[0], pair[1])).collect()
-        };
-        let bars = all("rect").filter(|&node| word(node, "fill") == "#D4D4D4");
-        Self {
-            bytes: svg.len(),
-            blocks: all("rect")
-                .skip(1)
-                .map(|node| (["x", "y", "width", "height"].map(|key| number(node, key)), word(node, "fill")))
-                .collect(),
-            texts: all("text").filter_map(|node| node.text()).map(|text| text.trim().into()).collect(),
-            circles: all("circle")
-                .map(|node| (number(node, "cx"), number(node, "cy"), word(node, "fill")))
-                .collect(),
-            paths: all("polyline").map(|node| (word(node, "stroke"), points(word(node, "points")))).collect(),
-            bars: bars.map(|node| ["x", "y", "height"].map(|key| number(node, key))).collect(),
-        }
-    }
-
-    fn has(&self, text: &str) -> bool {
-        self.texts.iter().any(|own| own == text)
-    }
-
-    fn says(&self, phrase: &str) -> bool {
-        self.texts.join(" ").contains(phrase)
-    }
-
-    fn ellipses(&self) -> Vec<&[(f64, f64)]> {
-        self.paths.iter().map(|path| &path.1[..]).filter(|points| points.len() == 73).collect()
-    }
-
-    /// The coloured curves. One that is dashed, or leaves the axes, is a run of paths of one colour.
-    fn curves(&self) -> usize {
-        let runs = self.paths.chunk_by(|a, b| a.0 == b.0).filter(|run| run[0].0[1..3] != run[0].0[5..]);
-        runs.filter(|run| run.iter().map(|path| path.1.len()).sum::<usize>() > 20).count()
-    }
-}
 
 /// A model with equal weights unless it gives others, and rows drawn from it.
 fn simulate(mut file: Value, n: usize) -> (Model, Vec<f64>) {
